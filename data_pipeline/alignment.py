@@ -1,0 +1,97 @@
+"""Pins each training answer to an exact place in its context, and reports what could not be used."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+
+from data_pipeline.examples import Answer, Example
+
+_IDS_SHOWN = 5
+
+
+@dataclasses.dataclass
+class Summary:
+    """What became of the training data. `left_out` maps each reason to the ids that it applies to."""
+
+    read: int = 0
+    mended: int = 0
+    unanswerable: int = 0
+    left_out: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+
+    def leave_out(self, reason: str, example_id: str) -> None:
+        self.left_out.setdefault(reason, []).append(example_id)
+
+    def __str__(self) -> str:
+        unanswerable = f" ({self.unanswerable:,} unanswerable)" if self.unanswerable else ""
+        why_mended = " (offset moved to the answer's text)" if self.mended else ""
+        lines = [
+            f"Examples: {self.read:,} read{unanswerable}, {self.mended:,} mended{why_mended}, "
+            f"{sum(map(len, self.left_out.values())):,} left out"
+        ]
+        for reason, ids in self.left_out.items():
+            more = ", ..." if len(ids) > _IDS_SHOWN else ""
+            lines.append(f"  {len(ids):,} left out, {reason}: {', '.join(ids[:_IDS_SHOWN])}{more}")
+        return "\n".join(lines)
+
+
+def align(examples: Iterable[Example]) -> tuple[list[Example], Summary]:
+    """Returns the examples that can be learnt from, and a summary.
+
+    Each has no answer, or one with no whitespace around it and `context[start : start + len(text)] == text`.
+    Of several answers, the first that is in the context is kept.
+    """
+    kept, summary = [], Summary()
+    for example in examples:
+        summary.read += 1
+        if not example.question.strip():
+            summary.leave_out("blank question", example.id)
+        elif not example.context.strip():
+            summary.leave_out("blank context", example.id)
+        elif not example.answers:
+            summary.unanswerable += 1
+            kept.append(example)
+        elif located := _first_located(example):
+            answer, moved = located
+            summary.mended += moved
+            unchanged = example.answers == (answer,)
+            kept.append(example if unchanged else dataclasses.replace(example, answers=(answer,)))
+        else:
+            summary.leave_out("answer not in the context", example.id)
+    return kept, summary
+
+
+def _first_located(example: Example) -> tuple[Answer, bool] | None:
+    """The first answer that is in the context, and whether its offset was wrong."""
+    for answer in example.answers:
+        text = answer.text.strip()
+        if not text:
+            continue
+        claimed = None if answer.start is None else answer.start + answer.text.index(text)
+        start = _first(example.context, text) if claimed is None else _nearest(example.context, text, claimed)
+        if start is not None:
+            return Answer(text, start), claimed not in (None, start)
+    return None
+
+
+def _nearest(context: str, text: str, claimed: int) -> int | None:
+    if claimed >= 0 and context.startswith(text, claimed):
+        return claimed
+    return min(_occurrences(context, text), key=lambda start: abs(start - claimed), default=None)
+
+
+def _first(context: str, text: str) -> int | None:
+    """The first occurrence, preferring whole words: "art" is not looked for in "party"."""
+
+    def cuts_a_word(edge: int) -> bool:
+        return 0 < edge < len(context) and context[edge - 1 : edge + 1].isalnum()
+
+    return min(
+        _occurrences(context, text),
+        key=lambda start: cuts_a_word(start) or cuts_a_word(start + len(text)),
+        default=None,
+    )
+
+
+def _occurrences(context: str, text: str) -> Iterator[int]:
+    start = -1
+    while (start := context.find(text, start + 1)) >= 0:
+        yield start

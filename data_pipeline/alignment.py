@@ -1,11 +1,13 @@
 """Pins each training answer to an exact place in its context, and reports what could not be used."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator
 
 from data_pipeline.examples import Answer, Example
 
 _IDS_SHOWN = 5
+_GAP = re.compile(r"\s+")
 
 
 @dataclasses.dataclass
@@ -60,38 +62,40 @@ def align(examples: Iterable[Example]) -> tuple[list[Example], Summary]:
 
 
 def _first_located(example: Example) -> tuple[Answer, bool] | None:
-    """The first answer that is in the context, and whether its offset was wrong."""
+    """The first answer that is in the context, and whether it had to be mended."""
     for answer in example.answers:
-        text = answer.text.strip()
-        if not text:
-            continue
-        claimed = None if answer.start is None else answer.start + answer.text.index(text)
-        start = _first(example.context, text) if claimed is None else _nearest(example.context, text, claimed)
-        if start is not None:
-            return Answer(text, start), claimed not in (None, start)
+        if text := answer.text.strip():
+            start = None if answer.start is None else answer.start + answer.text.index(text)
+            if found := _locate(example.context, text, start):
+                return found, found.text != text or start not in (None, found.start)
     return None
 
 
-def _nearest(context: str, text: str, claimed: int) -> int | None:
-    if claimed >= 0 and context.startswith(text, claimed):
-        return claimed
-    return min(_occurrences(context, text), key=lambda start: abs(start - claimed), default=None)
-
-
-def _first(context: str, text: str) -> int | None:
-    """The first occurrence, preferring whole words: "art" is not looked for in "party"."""
+def _locate(context: str, text: str, claimed: int | None) -> Answer | None:
+    """The occurrence nearest the claimed offset. With no offset, the first, preferring whole words."""
+    if claimed is not None and claimed >= 0 and context.startswith(text, claimed):
+        return Answer(text, claimed)
 
     def cuts_a_word(edge: int) -> bool:
         return 0 < edge < len(context) and context[edge - 1 : edge + 1].isalnum()
 
-    return min(
-        _occurrences(context, text),
-        key=lambda start: cuts_a_word(start) or cuts_a_word(start + len(text)),
-        default=None,
-    )
+    def badness(span: tuple[int, int]) -> int:
+        return any(map(cuts_a_word, span)) if claimed is None else abs(span[0] - claimed)
+
+    best = min(_occurrences(context, text), key=badness, default=None)
+    return Answer(context[best[0] : best[1]], best[0]) if best else None
 
 
-def _occurrences(context: str, text: str) -> Iterator[int]:
+def _occurrences(context: str, text: str) -> Iterator[tuple[int, int]]:
+    """Any whitespace matches any other, since people type a space for a line break or a no-break space."""
+    first, *others = text.split()
     start = -1
-    while (start := context.find(text, start + 1)) >= 0:
-        yield start
+    while (start := context.find(first, start + 1)) >= 0:
+        end = start + len(first)
+        for word in others:
+            gap = _GAP.match(context, end)
+            if not (gap and context.startswith(word, gap.end())):
+                break
+            end = gap.end() + len(word)
+        else:
+            yield start, end

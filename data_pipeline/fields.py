@@ -41,6 +41,9 @@ def find_fields(names: tuple[Any, ...]) -> dict[str, Any]:
             raise InputError(f"{found[0]!r} and {found[1]!r} could both be the {field}; call one {field!r}")
         if found:
             fields[field] = found[0]
+    # SQuAD flattened by pandas keeps its own name for the answer, "text", beside "answer_start".
+    if "answer_start" in fields and "text" in names and fields["context"] != "text":
+        fields.setdefault("answers", "text")
     return fields
 
 

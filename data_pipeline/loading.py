@@ -34,9 +34,11 @@ def read_examples(source: Source, *, labelled: bool = True) -> Iterator[Example]
         before = len(uses)
         for place, record in records:
             for given_id, question, context, answers, title in parse_record(record, place, labelled):
+                if labelled and not (question.strip() or context.strip() or answers):
+                    continue  # a sheet's total or note, which would be scored as an unanswerable question
                 unique_id = _claim(given_id or f"question-{len(uses) + 1}", uses)
                 yield Example(unique_id, question, shared(context), answers, shared(title))
-        if labelled and len(uses) == before:
+        if labelled and name and len(uses) == before:
             raise InputError(f"{name}: holds no questions")
     if labelled and not uses:
         raise InputError("the data holds no questions")
@@ -73,15 +75,15 @@ def _names_files(item: Any) -> bool:
     return isinstance(item, str | os.PathLike) and os.fspath(item) != _STANDARD_INPUT
 
 
-def _inputs(source: Source) -> Iterator[tuple[str, Records]]:
+def _inputs(source: Source) -> Iterator[tuple[str | None, Records]]:
+    """Each file's name and records. A Python record stands alone, with no name."""
     for number, item in enumerate(_items(source), 1):
         if _names_files(item):
             yield from ((str(path), read_file(path)) for path in _expand(os.fspath(item)))
         elif isinstance(item, str | os.PathLike):
             yield "standard input", read_standard_input()
         else:
-            place = f"record {number}"
-            yield place, iter([(place, item)])
+            yield None, iter([(f"record {number}", item)])
 
 
 def _expand(text: str) -> list[Path]:

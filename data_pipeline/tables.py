@@ -31,7 +31,7 @@ def read_table(lines: Iterator[str], name: str) -> Iterator[tuple[str, dict[str,
         if not any(stripped) or stripped == labels:  # joined files repeat the header
             continue
         if len(row) < needed or any(stripped[len(header) :]):
-            raise InputError(f"{place}: {len(row)} cells under a header of {len(header)}; {_QUOTE_HINT}")
+            raise InputError(f"{place}: expected {len(header)} cells, found {len(row)}; {_QUOTE_HINT}")
         yield place, dict(zip(header, itertools.chain(row, itertools.repeat("")), strict=False))
 
 
@@ -43,7 +43,7 @@ def _find_header(lines: Iterator[str], name: str) -> tuple[int, list[str], str]:
             if candidates("question", cells) and candidates("context", cells):
                 return number, cells, delimiter
     raise InputError(
-        f"{name}: none of the first {_HEADER_WITHIN} lines is a header with a 'question' and a 'context' column"
+        f"{name}: no header with a 'question' and a 'context' column in the first {_HEADER_WITHIN} lines"
     )
 
 

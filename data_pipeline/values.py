@@ -12,7 +12,7 @@ from data_pipeline.errors import InputError
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null"}
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([,.'\s]\d{3})+")
-_WHOLE_NUMBER = re.compile(r"([+-]?\d+)([.,]0+)?")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE]\+?\d+)?")
 # A string or number, with the gap that NumPy prints in place of a comma; or the wrapping of an array.
 _ARRAY_TOKEN = re.compile(
     r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+)(\s+(?=['"\d]))?|array\(|(?:,\s*dtype=[^)]*)?\)"""
@@ -38,11 +38,10 @@ def as_offset(value: Any) -> int | None:
         text = as_text(value, "answer_start").strip()
         if text.casefold() in _MISSING:
             return None
-        if _GROUPED_DIGITS.fullmatch(text):
-            text = re.sub(r"\D", "", text)
-        if not (number := _WHOLE_NUMBER.fullmatch(text)):
+        text = re.sub(r"\D", "", text) if _GROUPED_DIGITS.fullmatch(text) else text.replace(",", ".")
+        if not (_NUMBER.fullmatch(text) and float(text).is_integer()):
             raise InputError(f"the answer_start must be a whole number, not {reprlib.repr(value)}")
-        value = int(number[1])
+        value = int(float(text))
     return value if value >= 0 else None
 
 

@@ -15,7 +15,7 @@ from typing import IO
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RepositoryNotFoundError
 from safetensors import SafetensorError, safe_open
 
 from data_pipeline.errors import InputError
@@ -96,10 +96,10 @@ def _hub_file(repository: str, name: str) -> Path:
         return Path(hf_hub_download(repository, name, force_download=True))
     except Exception as error:  # The hub's HTTP library, and so its exceptions, differ between versions.
         cause = error.__cause__ if isinstance(error, ValueError) and error.__cause__ else error
-        if isinstance(cause, HfHubHTTPError) and cause.response.status_code in (401, 403, 404):
-            if cause.response.headers.get("X-Error-Code") == "EntryNotFound":
-                raise _missing(name) from error
+        if isinstance(cause, RepositoryNotFoundError):
             raise InputError(f"no such file, and huggingface.co has no public {repository}") from error
+        if isinstance(cause, HfHubHTTPError) and cause.response.status_code in (401, 403, 404):
+            raise _missing(f"public {name} on huggingface.co") from error
         reason = str(cause).strip().partition("\n")[0]
         raise InputError(
             f"cannot download {name} from huggingface.co ({reason}); "

@@ -174,7 +174,12 @@ def test_a_bad_model_folder(model, write, name, content, cause):
 
 @pytest.mark.parametrize(
     ("status", "code", "cause"),
-    [(401, "RepoNotFound", "no public some/model"), (404, "EntryNotFound", "WordPiece"), (503, "", "503")],
+    [
+        (401, "RepoNotFound", "no public some/model"),
+        (404, "EntryNotFound", "WordPiece"),
+        (404, "", "no public vocab.txt"),
+        (503, "", "503"),
+    ],
 )
 def test_the_hub_refuses(use_hub, status, code, cause):
     class Handler(BaseHTTPRequestHandler):

@@ -1,0 +1,161 @@
+"""From a corpus to length-bucketed `tf.data` batches."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from data_pipeline.corpus import Corpus
+from data_pipeline.tokenizer import Tokenizer
+from data_pipeline.windows import plan_windows
+
+POOL = 100  # batches that are sorted by length together
+CANDIDATES = 8  # windows of the question's article, of which the most like the question is the negative
+OTHER_ARTICLES = 0.15  # the share of negatives that come from anywhere instead
+
+
+class Row(NamedTuple):
+    question: np.ndarray
+    window: np.ndarray
+    span: tuple[int, int]
+
+
+class Batches:
+    """An endless stream of batches, in which the batch at any step depends only on the seed.
+
+    An epoch has one row for each example, on the window that holds its answer. It also has `negatives` rows
+    for each example, which put a question to a window that lacks the answer. Those teach a reader to say
+    "not here", and so make its scores comparable between windows.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        tokenizer: Tokenizer,
+        *,
+        batch_size: int,
+        window: int,
+        overlap: int,
+        negatives: float = 0.0,
+        seed: int = 0,
+    ) -> None:
+        self.corpus, self.tokenizer = corpus, tokenizer
+        self.batch_size, self.window, self.seed = batch_size, window, seed
+        self.rows_per_epoch = len(corpus) + round(len(corpus) * negatives)
+        self.steps_per_epoch = math.ceil(self.rows_per_epoch / batch_size)
+
+        lengths = np.diff(corpus.splits)[: len(corpus.articles)]
+        plan = plan_windows(tf.constant(lengths, tf.int32), window, overlap)
+        text = plan.text.numpy()
+        self._firsts = corpus.splits[text] + plan.first.numpy()
+        self._ends = self._firsts + plan.length.numpy()
+        self._owned_from = corpus.splits[text] + plan.first_owned.numpy()
+        self._context_windows = np.searchsorted(text, np.arange(len(lengths) + 1))
+        self._article_windows = np.searchsorted(corpus.articles[text], np.arange(corpus.articles.max() + 2))
+        sample = corpus.ids[: corpus.splits[len(lengths)]][:10_000_000]
+        frequency = (np.bincount(sample, minlength=len(corpus.words)) + 1) / len(sample)
+        self._rarity = np.maximum(-np.log(frequency * 200), 0.01)
+
+    def dataset(self, first_step: int = 0, replicas: int = 1, mine: slice = slice(None)) -> tf.data.Dataset:
+        """`(inputs, spans, weights)` for every step from `first_step` on.
+
+        Each step's batch is cut into equal parts, one for each of the `replicas`, and the dataset gives the
+        parts that `mine` selects. A row that only evens out the parts has a weight of 0.
+        """
+
+        def parts() -> Iterator[tuple]:
+            for rows in self.rows(first_step):
+                arrays = _arrays(rows, replicas)
+                yield from list(zip(*(np.split(array, replicas) for array in arrays), strict=True))[mine]
+
+        return self._encoded(parts)
+
+    def epochs(self) -> tf.data.Dataset:
+        """One epoch, as `fit` and `evaluate` want it. Each pass over the dataset is shuffled afresh."""
+        passes = itertools.count()
+        replicas = tf.distribute.get_strategy().num_replicas_in_sync
+
+        def epoch() -> Iterator[tuple]:
+            for rows in itertools.islice(self.rows(next(passes) * self.steps_per_epoch), self.steps_per_epoch):
+                yield _arrays(rows, replicas)
+
+        return self._encoded(epoch).apply(tf.data.experimental.assert_cardinality(self.steps_per_epoch))
+
+    def rows(self, first_step: int = 0) -> Iterator[list[Row]]:
+        """The rows of each batch, from `first_step` on."""
+        first_epoch, skip = divmod(first_step, self.steps_per_epoch)
+        for epoch in itertools.count(first_epoch):
+            random = np.random.default_rng([self.seed, epoch])
+            shuffled, order = random.permutation(len(self.corpus)), random.permutation(self.rows_per_epoch)
+            for pool in range(skip // POOL, math.ceil(self.steps_per_epoch / POOL)):
+                random = np.random.default_rng([self.seed, epoch, pool + 1])
+                numbers = order[pool * POOL * self.batch_size :][: POOL * self.batch_size]
+                rows = [self._row(shuffled[n % len(shuffled)], n >= len(shuffled), random) for n in numbers]
+                rows.sort(key=lambda row: len(row.window))
+                starts = random.permutation(np.arange(0, len(rows), self.batch_size))
+                yield from (rows[start : start + self.batch_size] for start in starts[skip % POOL :])
+                skip = 0
+
+    def _row(self, example: int, negative: bool, random: np.random.Generator) -> Row:
+        corpus, context = self.corpus, self.corpus.context[example]
+        question = corpus.text(corpus.question[example])
+        if corpus.span[example, 0] < 0:
+            return Row(question, self._words(random.integers(*self._context_windows[context:][:2])), (-1, -1))
+        start, last = corpus.splits[context] + corpus.span[example]
+        if negative and (window := self._without_answer(question, context, start, last, random)) is not None:
+            return Row(question, window, (-1, -1))
+        owner = np.searchsorted(self._owned_from, start, "right") - 1
+        end = max(self._ends[owner], last + 1)  # a long answer pulls the window along with it
+        first = max(self._firsts[owner], end - self.window)
+        return Row(question, corpus.ids[first:end], (start - first, last - first))
+
+    def _without_answer(
+        self, question: np.ndarray, context: int, start: int, last: int, random: np.random.Generator
+    ) -> np.ndarray | None:
+        answer = self.corpus.ids[start : last + 1].tobytes()
+        same_article = self._article_windows[self.corpus.articles[context] :][:2]
+        sources = [same_article, (0, len(self._firsts))][int(random.random() < OTHER_ARTICLES) :]
+        asked = np.unique(question)
+        for low, high in sources:
+            windows = [
+                words
+                for window in random.integers(low, high, CANDIDATES)
+                if not (self._firsts[window] <= last and start < self._ends[window])
+                and answer not in (words := self._words(window)).tobytes()
+            ]
+            if windows:
+                return max(windows, key=lambda words: self._rarity[asked] @ (asked[:, None] == words).any(1))
+        return None
+
+    def _words(self, window: int) -> np.ndarray:
+        return self.corpus.ids[self._firsts[window] : self._ends[window]]
+
+    def _encoded(self, generator: Callable[[], Iterator[tuple]]) -> tf.data.Dataset:
+        words = tf.constant(self.corpus.words)
+
+        def encode(question: tf.Tensor, context: tf.Tensor, spans: tf.Tensor, weights: tf.Tensor) -> tuple:
+            return self.tokenizer.encode(tf.gather(words, question), tf.gather(words, context)), spans, weights
+
+        ids = tf.TensorSpec([None, None], tf.int32)
+        signature = (ids, ids, tf.TensorSpec([None, 2], tf.int32), tf.TensorSpec([None]))
+        # Sorting a pool takes a moment, which the first buffer hides.
+        arrays = tf.data.Dataset.from_generator(generator, output_signature=signature).prefetch(16)
+        return arrays.map(encode).prefetch(2)
+
+
+def _arrays(rows: list[Row], multiple: int) -> tuple[np.ndarray, ...]:
+    """Question ids, context ids, spans and weights, for a number of rows that `multiple` divides."""
+
+    def pad(texts: tuple[np.ndarray, ...]) -> np.ndarray:
+        lengths = np.array([len(each) for each in texts])
+        result = np.zeros((len(texts), lengths.max()), np.int32)
+        result[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(texts)
+        return result
+
+    filled = rows + rows[:1] * (-len(rows) % multiple)
+    questions, windows, spans = zip(*filled, strict=True)
+    weights = np.arange(len(filled)) < len(rows)
+    return pad(questions), pad(windows), np.array(spans, np.int32), weights.astype(np.float32)

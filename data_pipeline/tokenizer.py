@@ -1,0 +1,111 @@
+"""The one tokenizer. It is made of graph ops, so training, evaluation and serving all run the same code."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+import tensorflow_text as text
+
+# A word is a run of letters and digits. Any other sign is a word by itself, as is each character of the
+# scripts that are written without spaces. Accents stay with what they follow.
+_SPACE = r"\s\pZ\pC"
+_SIGN = rf"[^\pL\pN\pM{_SPACE}]\pM*|[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\p{{Thai}}]\pM*"
+_SHAPES = (r"\p{Lu}.*", r"\p{Lu}{2,}", r".*\pN.*", r"[0-9]{4}", r"[^\pL\pN].*")
+
+# Only this much of a word is described to the model. Its place in the text is always exact.
+PIECES_A_WORD, CHARACTERS_A_WORD, STEM_BYTES = 8, 16, 5
+
+
+class Words(NamedTuple):
+    """The words of several texts, end to end."""
+
+    words: tf.Tensor  # [words] strings
+    splits: tf.Tensor  # [texts + 1], where each text's words begin
+    starts: tf.Tensor  # [words], in code points from the start of the word's own text
+    ends: tf.Tensor  # [words], exclusive
+    joined: tf.Tensor  # all the texts as one string
+    byte_starts: tf.Tensor  # [words], in `joined`
+    byte_ends: tf.Tensor
+
+    @property
+    def lengths(self) -> tf.Tensor:
+        return self.splits[1:] - self.splits[:-1]
+
+    def between(self, first: tf.Tensor, last: tf.Tensor) -> tf.Tensor:
+        """The text from each `first` word to each `last` word, as it was written."""
+        start = tf.gather(self.byte_starts, first)
+        return tf.strings.substr(self.joined[None], start, tf.gather(self.byte_ends, last) - start)
+
+
+def as_tensor(texts: Iterable[str]) -> tf.Tensor:
+    """Python strings as UTF-8. A lone surrogate becomes one "?", so that offsets still hold."""
+    return tf.constant([each.encode(errors="replace") for each in texts], tf.string)
+
+
+def split(texts: tf.Tensor) -> Words:
+    """Splits `string[texts]` into words. Bytes that are not UTF-8 become U+FFFD first."""
+    texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
+    words, begins, ends = text.regex_split_with_offsets(texts, f"[{_SPACE}]+|{_SIGN}", _SIGN)
+    joined = tf.strings.reduce_join(texts)
+    text_start = tf.gather(tf.cumsum(tf.strings.length(texts), exclusive=True), words.value_rowids())
+    byte_starts, byte_ends = (text_start + tf.cast(each.values, tf.int32) for each in (begins, ends))
+
+    # Every byte but 10xxxxxx begins a code point.
+    begins_one = tf.io.decode_raw(joined + " ", tf.int8) >= -64
+    code_points = tf.cumsum(tf.cast(begins_one, tf.int32), exclusive=True)
+    starts, ends = (tf.gather(code_points, at) - tf.gather(code_points, text_start) for at in (byte_starts, byte_ends))
+    return Words(words.values, tf.cast(words.row_splits, tf.int32), starts, ends, joined, byte_starts, byte_ends)
+
+
+def stems(words: tf.Tensor) -> tf.Tensor:
+    """An id for each word that its inflections mostly share: the hash of how it begins."""
+    return _hash(tf.strings.substr(tf.strings.lower(words), 0, STEM_BYTES), tf.int32)
+
+
+class Tokenizer:
+    """Describes words to a model, by their pieces in a vocabulary and by their spelling.
+
+    Args:
+        pieces: the vocabulary, as `WordVectors.pieces`.
+        lowercase: whether it holds only lower-case words without accents.
+    """
+
+    def __init__(self, pieces: Sequence[str], lowercase: bool) -> None:
+        self.pieces = tuple(pieces)
+        self.lowercase = lowercase
+        # Both carry their tables with them, so a server needs no Unicode data of its own.
+        self._normalizer = text.FastBertNormalizer(lower_case_nfd_strip_accents=True)
+        self._wordpiece = text.FastWordpieceTokenizer(list(pieces), no_pretokenization=True, token_out_type=tf.int32)
+
+    def encode(self, question: tf.Tensor, context: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Turns words, `string[batch, words]` padded with "", into a model's inputs.
+
+        The keys are `question_` and `context_` followed by each of these, which are zero at the padding:
+        `words`, `forms` and `stems` `[batch, words]`, ids of the word as written, in lower case and cut
+        short; `pieces` and `characters` `[batch, words, ids]`; and `shapes` `[batch, words, 5]`, flags for a
+        capital, all capitals, digits, four digits and a sign.
+        """
+        both = tf.concat([question, context], axis=1)
+        distinct, index = tf.unique(tf.reshape(both, [-1]))
+        index = tf.reshape(index, tf.shape(both))
+        sides = {"question": index[:, : tf.shape(question)[1]], "context": index[:, tf.shape(question)[1] :]}
+        features = self._describe(distinct).items()
+        return {f"{side}_{name}": tf.gather(value, at) for side, at in sides.items() for name, value in features}
+
+    def _describe(self, words: tf.Tensor) -> dict[str, tf.Tensor]:
+        folded = self._normalizer.normalize(words)
+        pieces = self._wordpiece.tokenize(folded if self.lowercase else words)
+        characters = tf.strings.unicode_decode(words, "UTF-8").to_tensor(shape=[None, CHARACTERS_A_WORD])
+        return {
+            "words": _hash(words, tf.int64),
+            "forms": _hash(folded, tf.int32),
+            "stems": stems(folded),
+            "pieces": pieces.to_tensor(shape=[None, PIECES_A_WORD]),
+            "characters": tf.minimum(characters, 255),
+            "shapes": tf.stack([tf.strings.regex_full_match(words, shape) for shape in _SHAPES], axis=1),
+        }
+
+
+def _hash(words: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    """A positive id for each word, and 0 for ""."""
+    return tf.cast(tf.where(words == "", tf.constant(0, tf.int64), 1 + tf.strings.to_hash_bucket_fast(words, dtype.max - 1)), dtype)

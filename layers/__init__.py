@@ -1,0 +1,39 @@
+"""Keras layers for span extraction: tensors in, tensors out.
+
+Shapes are named `[batch, context, question, width]`. A mask is boolean, true at real words, with the padding
+on the right. What a layer gives at a real word never depends on the padding.
+"""
+
+from layers.attention_flow import ContextToQuestion, QuestionToContext, SimilarityMatrix
+from layers.bilstm import BiLSTM
+from layers.character_cnn import CharacterCNN
+from layers.decoding import BestSpan, EnforcedSpan, IndependentSpan, RescoredSpan, SpanDecoder
+from layers.matching import MultiPerspectiveMatching
+from layers.relevancy import RelevancyFilter
+from layers.self_attention import SelfAttention
+from layers.span_head import SpanHead
+from layers.span_loss import SpanLoss
+from layers.stack import RecurrentStack
+from layers.text_embedding import TextEmbedding
+from layers.word_embedding import WordEmbedding
+
+__all__ = [
+    "BestSpan",
+    "BiLSTM",
+    "CharacterCNN",
+    "ContextToQuestion",
+    "EnforcedSpan",
+    "IndependentSpan",
+    "MultiPerspectiveMatching",
+    "QuestionToContext",
+    "RecurrentStack",
+    "RelevancyFilter",
+    "RescoredSpan",
+    "SelfAttention",
+    "SimilarityMatrix",
+    "SpanDecoder",
+    "SpanHead",
+    "SpanLoss",
+    "TextEmbedding",
+    "WordEmbedding",
+]

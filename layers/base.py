@@ -1,0 +1,42 @@
+"""What every layer here shares: registration, explicit masks and a few tensor helpers."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+Tensor = Any
+Shape = tuple[int | None, ...]
+
+register = keras.saving.register_keras_serializable("spanzoo")
+
+# The logit of a padded word. Its exponential is zero, and it fits in float16.
+MASKED = -30_000.0
+
+
+class Layer(keras.layers.Layer):
+    """A layer that takes its masks as arguments, and attaches none to what it returns."""
+
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> None:
+        return None
+
+
+def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:
+    """Pushes the logits out of reach where `mask`, which is broadcast, is false."""
+    return logits + (1 - ops.cast(mask, logits.dtype)) * MASKED
+
+
+def inverse_norm(squared_norm: Tensor) -> Tensor:
+    """1 / ‖v‖ from ‖v‖². A zero vector gets a cosine of zero and a finite gradient."""
+    is_half = keras.backend.standardize_dtype(squared_norm.dtype) == "float16"
+    return ops.rsqrt(ops.maximum(squared_norm, 1e-3 if is_half else 1e-12))
+
+
+def unit(vectors: Tensor) -> Tensor:
+    """Scales the last axis to length one."""
+    return vectors * inverse_norm(ops.sum(ops.square(vectors), axis=-1, keepdims=True))
+
+
+def pairwise_dot(left: Tensor, right: Tensor) -> Tensor:
+    """`[batch, n, width]` and `[batch, m, width]` to `[batch, n, m]`."""
+    return ops.matmul(left, ops.transpose(right, (0, 2, 1)))

@@ -1,0 +1,130 @@
+"""A masked bidirectional LSTM."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from layers.base import Shape, Tensor, register
+
+if ON_TENSORFLOW := keras.backend.backend() == "tensorflow":
+    from layers import lstm_kernels
+
+# Up to this many weights in one direction, the fused kernel infers faster than the loop.
+FUSED_WEIGHTS = 100_000
+
+
+@register
+class BiLSTM(keras.layers.Layer):
+    """What `Bidirectional(LSTM(units, return_sequences=True))` computes, with the same weights, but faster.
+
+    Args:
+        units: the width of each direction.
+        return_state: whether to return the final state too.
+
+    Call with `inputs` `[batch, time, width]`, a `mask` `[batch, time]` and, optionally, an `initial_state`.
+    A state is forward h, forward c, backward h, backward c, each `[batch, units]`. The output is
+    `[batch, time, 2 * units]`, and zero at the padding.
+
+    >>> outputs, state = BiLSTM(8, return_state=True)(np.ones((2, 5, 3)))
+    >>> tuple(outputs.shape), len(state)
+    ((2, 5, 16), 4)
+    """
+
+    def __init__(self, units: int, return_state: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+        self.return_state = return_state
+
+    def build(self, inputs_shape: Shape) -> None:
+        gates = 4 * self.units
+        open_forget_gate = keras.initializers.Constant(np.repeat([0.0, 1.0, 0.0, 0.0], self.units))
+        parts = [
+            ("kernel", (inputs_shape[-1], gates), "glorot_uniform"),
+            ("recurrent_kernel", (self.units, gates), "orthogonal"),
+            ("bias", (gates,), open_forget_gate),
+        ]
+        self.directions = [
+            [self.add_weight(shape, start, name=f"{side}_{name}", autocast=False) for name, shape, start in parts]
+            for side in ("forward", "backward")
+        ]
+
+    def call(
+        self,
+        inputs: Tensor,
+        mask: Tensor = None,
+        initial_state: Sequence[Tensor] | None = None,
+        training: bool | None = None,
+    ) -> Tensor:
+        batch, time, _ = ops.shape(inputs)
+        mask = ops.ones((batch, time), "bool") if mask is None else mask
+        lengths = ops.sum(ops.cast(mask, "int32"), axis=1)
+        zeros = [ops.zeros((batch, self.units), "float32")] * 4
+        first = [ops.cast(part, "float32") for part in initial_state or zeros]
+
+        # The backward direction reads each row's real words in reverse, so its padding comes last too.
+        forward = ops.broadcast_to(ops.arange(time), (batch, time))
+        backward = ops.where(mask, lengths[:, None] - 1 - forward, forward)
+        results = [
+            self._direction(inputs, order, lengths, weights, state, bool(training))
+            for order, weights, state in zip((forward, backward), self.directions, (first[:2], first[2:]), strict=True)
+        ]
+        outputs = ops.concatenate([ops.cast(output, inputs.dtype) for output, _ in results], axis=-1)
+        outputs *= ops.cast(mask, outputs.dtype)[..., None]
+        if not self.return_state:
+            return outputs
+        last = [*results[0][1], *results[1][1]]
+        state = [ops.where(lengths[:, None] > 0, new, old) for new, old in zip(last, first, strict=True)]
+        return outputs, [ops.cast(part, inputs.dtype) for part in state]
+
+    def _direction(
+        self, inputs: Tensor, order: Tensor, lengths: Tensor, weights: Tensor, state: Tensor, training: bool
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Reads each row's words in `order`, and returns the outputs in their places and the final state."""
+        batch, time, width = ops.shape(inputs)
+        rows = ops.arange(batch)
+        # One gather both reorders the words and makes them time-major. `order` is its own inverse.
+        to_steps = ops.reshape(ops.transpose(rows[:, None] * time + order), (-1,))
+        to_words = ops.reshape(order * batch + rows[:, None], (-1,))
+
+        def permute(x: Tensor, there: Tensor, back: Tensor) -> Tensor:
+            x = ops.reshape(x, (-1, x.shape[-1]))
+            return lstm_kernels.permute_rows(x, there, back) if training and ON_TENSORFLOW else ops.take(x, there, 0)
+
+        def at_last_word(x: Tensor) -> Tensor:
+            return ops.take(ops.reshape(x, (-1, self.units)), ops.maximum(lengths - 1, 0) * batch + rows, 0)
+
+        steps = ops.reshape(permute(inputs, to_steps, to_words), (time, batch, width))
+        weights = [ops.convert_to_tensor(weight) for weight in weights]
+        if not ON_TENSORFLOW:
+            h, c = _scan(steps, weights, state)
+        elif lstm_kernels.wants_cudnn():
+            h, c = lstm_kernels.cudnn(steps, weights, state, lengths)
+        elif not training and (width + self.units) * 4 * self.units <= FUSED_WEIGHTS:
+            h, c = lstm_kernels.fused(steps, weights, state)
+        else:
+            h, c = lstm_kernels.looped(steps, weights, state, training)
+        outputs = ops.reshape(permute(h, to_words, to_steps), (batch, time, self.units))
+        return outputs, [at_last_word(h), c if len(c.shape) == 2 else at_last_word(c)]
+
+    def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> Tensor:
+        return (previous_mask, [None] * 4) if self.return_state else previous_mask
+
+    def compute_output_shape(self, inputs_shape: Shape) -> Any:
+        outputs = (*inputs_shape[:2], 2 * self.units)
+        return (outputs, [(inputs_shape[0], self.units)] * 4) if self.return_state else outputs
+
+
+def _scan(steps: Tensor, weights: Sequence[Tensor], state: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """The LSTM's equations in `keras.ops`, for JAX and PyTorch."""
+    kernel, recurrent, bias = weights
+
+    def step(state: Tensor, product: Tensor) -> Tensor:
+        i, f, g, o = ops.split(product + ops.matmul(state[0], recurrent), 4, axis=-1)
+        c = ops.sigmoid(f) * state[1] + ops.sigmoid(i) * ops.tanh(g)
+        state = (ops.sigmoid(o) * ops.tanh(c), c)
+        return state, state
+
+    return ops.scan(step, tuple(state), ops.matmul(ops.cast(steps, "float32"), kernel) + bias)[1]

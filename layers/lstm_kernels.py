@@ -1,0 +1,148 @@
+"""Three TensorFlow kernels for one direction of an LSTM. They compute the same thing.
+
+Each takes time-major `inputs` `[time, batch, width]`, the weights in Keras' layout (gates in the order
+i, f, g, o) and the initial `(h, c)`. Each returns h and c at every step, `[time, batch, units]`. No step is
+masked: padding comes last, where it cannot reach a real word.
+"""
+
+import contextlib
+import contextvars
+from collections.abc import Callable, Iterator, Sequence
+
+import tensorflow as tf
+
+Weights = Sequence[tf.Tensor]  # kernel, recurrent kernel, bias
+State = Sequence[tf.Tensor]  # h, c
+
+_portable = contextvars.ContextVar("portable", default=False)
+
+
+@contextlib.contextmanager
+def portable() -> Iterator[None]:
+    """Keeps cuDNN out of graphs traced in this block, so that they run on a machine with no GPU."""
+    token = _portable.set(True)
+    try:
+        yield
+    finally:
+        _portable.reset(token)
+
+
+def wants_cudnn() -> bool:
+    return not _portable.get() and bool(tf.config.list_logical_devices("GPU"))
+
+
+def permute_rows(rows: tf.Tensor, order: tf.Tensor, inverse: tf.Tensor) -> tf.Tensor:
+    """`rows[order]`, whose gradient is one more gather, where a plain gather's would be a scatter."""
+
+    @tf.custom_gradient
+    def permute(x: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        return tf.gather(x, order), lambda gradient: tf.gather(gradient, inverse)
+
+    return permute(rows)
+
+
+def fused(inputs: tf.Tensor, weights: Weights, state: State) -> State:
+    """The whole sequence in one op. The fastest way to infer while the weights fit in a core's cache."""
+    kernel, recurrent, bias = (tf.cast(weight, tf.float32) for weight in weights)
+    no_peephole = tf.zeros(recurrent.shape[:1])
+    result = tf.raw_ops.BlockLSTMV2(
+        seq_len_max=tf.shape(inputs, tf.int64)[0],
+        x=tf.cast(inputs, tf.float32),
+        h_prev=state[0],
+        cs_prev=state[1],
+        w=tf.concat([kernel, recurrent], 0),
+        b=bias,
+        wci=no_peephole,
+        wcf=no_peephole,
+        wco=no_peephole,
+    )
+    return result.h, result.cs
+
+
+def looped(inputs: tf.Tensor, weights: Weights, state: State, training: bool) -> State:
+    """One input product for all steps, in the inputs' precision, and then the recurrence in float32."""
+    kernel, recurrent, bias = weights
+    products = tf.nn.bias_add(
+        tf.matmul(_rows(inputs), tf.cast(kernel, inputs.dtype)), tf.cast(bias, inputs.dtype)
+    )
+    products = tf.reshape(products, [tf.shape(inputs)[0], tf.shape(inputs)[1], kernel.shape[1]])
+    arguments = tf.cast(products, tf.float32), tf.cast(recurrent, tf.float32), *state
+    if training:
+        return _recurrence_with_gradient(*arguments)
+    return [steps.stack() for steps in _recurrence(*arguments, keep=2)]
+
+
+def cudnn(inputs: tf.Tensor, weights: Weights, state: State, lengths: tf.Tensor) -> State:
+    """cuDNN's kernel. It gives h at every step, but c only at each row's last one, `[batch, units]`."""
+    kernel, recurrent, bias = (tf.cast(weight, tf.float32) for weight in weights)
+    # cuDNN wants each gate's matrix transposed, and a second bias, which is left at zero.
+    parts = [tf.transpose(kernel), tf.transpose(recurrent), tf.zeros_like(bias), bias]
+    result = tf.raw_ops.CudnnRNNV3(
+        input=tf.cast(inputs, tf.float32),
+        input_h=state[0][None],
+        input_c=state[1][None],
+        params=tf.concat([tf.reshape(part, [-1]) for part in parts], 0),
+        sequence_lengths=tf.maximum(lengths, 1),  # it refuses a row that is all padding
+        rnn_mode="lstm",
+    )
+    return result.output, result.output_c[0]
+
+
+def _rows(steps: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(steps, [-1, steps.shape[-1]])
+
+
+def _recurrence(
+    products: tf.Tensor, recurrent: tf.Tensor, h: tf.Tensor, c: tf.Tensor, keep: int
+) -> list[tf.TensorArray]:
+    """Runs the cell over time, and records the first `keep` of: h, c, tanh(c), the last c, i, f, g, o."""
+    steps = tf.shape(products)[0]
+
+    def step(t: tf.Tensor, h: tf.Tensor, last_c: tf.Tensor, records: list) -> tuple:
+        i, f, g, o = tf.split(products[t] + tf.matmul(h, recurrent), 4, axis=1)
+        i, f, g, o = tf.sigmoid(i), tf.sigmoid(f), tf.tanh(g), tf.sigmoid(o)
+        c = f * last_c + i * g
+        tanh_c = tf.tanh(c)
+        h = o * tanh_c
+        values = (h, c, tanh_c, last_c, i, f, g, o)
+        return t + 1, h, c, [record.write(t, value) for record, value in zip(records, values, strict=False)]
+
+    records = [tf.TensorArray(tf.float32, steps, clear_after_read=False) for _ in range(keep)]
+    return tf.while_loop(lambda t, *_: t < steps, step, (0, h, c, records))[-1]
+
+
+@tf.custom_gradient
+def _recurrence_with_gradient(
+    products: tf.Tensor, recurrent: tf.Tensor, first_h: tf.Tensor, first_c: tf.Tensor
+) -> tuple[State, Callable]:
+    """Back-propagation through time, by hand: the loop finds only the gates' gradients.
+
+    The recurrent kernel's gradient is then one large product, where automatic differentiation would make a
+    small one at every step.
+    """
+    h_record, c_record, *records = _recurrence(products, recurrent, first_h, first_c, keep=8)
+    all_h = h_record.stack()
+    through_sigmoid, through_tanh = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
+
+    def gradient(all_dh: tf.Tensor, all_dc: tf.Tensor) -> State:
+        all_dh, all_dc = tf.convert_to_tensor(all_dh), tf.convert_to_tensor(all_dc)
+        transposed = tf.transpose(recurrent)
+
+        def step(t: tf.Tensor, dh: tf.Tensor, dc: tf.Tensor, d_gates: tf.TensorArray) -> tuple:
+            tanh_c, last_c, i, f, g, o = (record.read(t) for record in records)
+            dh += all_dh[t]
+            dc += all_dc[t] + through_tanh(y=tanh_c, dy=dh * o)
+            di, df = through_sigmoid(y=i, dy=dc * g), through_sigmoid(y=f, dy=dc * last_c)
+            dg, do = through_tanh(y=g, dy=dc * i), through_sigmoid(y=o, dy=dh * tanh_c)
+            gates = tf.concat([di, df, dg, do], axis=1)
+            return t - 1, tf.matmul(gates, transposed), dc * f, d_gates.write(t, gates)
+
+        steps, zeros = tf.shape(products)[0], tf.zeros_like(first_h)
+        start = (steps - 1, zeros, zeros, tf.TensorArray(tf.float32, steps))
+        _, dh, dc, d_gates = tf.while_loop(lambda t, *_: t >= 0, step, start)
+        d_products = d_gates.stack()
+        d_recurrent = tf.matmul(_rows(all_h[:-1]), _rows(d_products[1:]), transpose_a=True)
+        d_recurrent += tf.matmul(first_h, d_products[0], transpose_a=True)
+        return d_products, d_recurrent, dh, dc
+
+    return (all_h, c_record.stack()), gradient

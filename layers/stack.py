@@ -1,0 +1,79 @@
+"""BiLSTMs, and perhaps self-attention, one upon another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+
+from layers.base import Layer, Tensor, register
+from layers.bilstm import BiLSTM
+from layers.self_attention import SelfAttention
+
+
+@register
+class RecurrentStack(Layer):
+    """A stack of blocks, with dropout on the input of each.
+
+    Args:
+        units: the width of each direction of an LSTM. The output is twice as wide.
+        blocks: "lstm" or "attention" for each block, from the bottom up.
+        dropout: the share of each block's inputs to drop.
+        shared_dropout: whether one dropout mask serves all the words of a row.
+        residual: if true, a block computes RMSNorm(x + block(x)), and inputs of another width first pass
+            through a dense ReLU layer.
+
+    Call with `inputs` `[batch, time, width]`, `mask` `[batch, time]` and, optionally, an `initial_state` for
+    the first LSTM. Returns `[batch, time, 2 * units]`, and that LSTM's final state.
+
+    >>> outputs, state = RecurrentStack(4, ["lstm", "lstm"])(np.ones((2, 7, 3)), np.ones((2, 7), bool))
+    >>> tuple(outputs.shape)
+    (2, 7, 8)
+    """
+
+    def __init__(
+        self,
+        units: int,
+        blocks: Sequence[str] = ("lstm",),
+        dropout: float = 0.0,
+        shared_dropout: bool = False,
+        residual: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        kinds = {"lstm": lambda name: BiLSTM(units, True, name=name), "attention": lambda name: SelfAttention(units, name=name)}
+        self.width = 2 * units
+        self.residual = residual
+        self.blocks = [kinds[kind](f"{kind}_{index}") for index, kind in enumerate(blocks)]
+        self.dropout = keras.layers.Dropout(dropout, (None, 1, None) if shared_dropout else None, name="dropout")
+        self.norms = [keras.layers.RMSNormalization(name=f"{block.name}_norm") for block in self.blocks if residual]
+
+    def build(self, inputs_shape: Any) -> None:
+        self.projection = None
+        if self.residual and inputs_shape[-1] != self.width:
+            self.projection = keras.layers.Dense(self.width, "relu", name="projection")
+            self.projection.build(inputs_shape)
+            inputs_shape = (*inputs_shape[:-1], self.width)
+        for block in self.blocks:
+            block.build(inputs_shape)
+            inputs_shape = block.compute_output_shape(inputs_shape)[0] if isinstance(block, BiLSTM) else inputs_shape
+        for norm in self.norms:
+            norm.build(inputs_shape)
+
+    def call(
+        self,
+        inputs: Tensor,
+        mask: Tensor,
+        initial_state: Sequence[Tensor] | None = None,
+        training: bool | None = None,
+    ) -> tuple[Tensor, list[Tensor]]:
+        x = self.projection(inputs) if self.projection else inputs
+        states: list[list[Tensor]] = []
+        for index, block in enumerate(self.blocks):
+            dropped = self.dropout(x, training=training)
+            if isinstance(block, BiLSTM):
+                y, state = block(dropped, mask, None if states else initial_state, training=training)
+                states.append(state)
+            else:
+                y = block(dropped, mask)
+            x = self.norms[index](x + y) if self.residual else y
+        return x, states[0] if states else []

@@ -1,0 +1,38 @@
+"""BiDAF, after "Machine Comprehension Using Bidirectional Attention" (Ghorbani and Kiani)."""
+
+from keras import ops
+
+import layers
+from layers.base import Tensor, register
+from models.span_model import Inputs, SpanModel
+
+
+@register
+class BiDAF(SpanModel):
+    """Attention flows from the context to the question and back. The arguments are `SpanModel`'s."""
+
+    model_name = "bidaf"
+
+    def make_layers(self) -> None:
+        self.similarity = layers.SimilarityMatrix(name="similarity")
+        self.context_to_question = layers.ContextToQuestion(name="context_to_question")
+        self.question_to_context = layers.QuestionToContext(name="question_to_context")
+
+    def call(self, inputs: Inputs, training: bool | None = None, explain: bool = False) -> Tensor:
+        # Embedding and contextual layers.
+        context, question, context_mask, question_mask = self.embed(inputs, training)
+        context, _ = self.encoder(context, context_mask, training=training)
+        question, _ = self.question_encoder(question, question_mask, training=training)
+
+        # Attention layer.
+        similarity = self.similarity(context, question)
+        attended, alpha = self.context_to_question(similarity, question, question_mask)
+        summary, beta = self.question_to_context(similarity, context, context_mask, question_mask)
+        flow = ops.concatenate([context, attended, context * attended, context * summary], axis=-1)
+
+        # Modelling and output layers.
+        modeled, _ = self.modeling(flow, context_mask, training=training)
+        logits = self.head(modeled, question, context_mask, question_mask, training=training)
+        if explain:
+            return {"logits": logits, "similarity": similarity, "context_to_question": alpha, "question_to_context": beta}
+        return logits

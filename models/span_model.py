@@ -1,0 +1,176 @@
+"""What BiDAF and MPCM share: their ends, their data, and one training step for `fit` and every strategy."""
+
+import dataclasses
+import functools
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import layers
+from data_pipeline.alignment import Summary, align
+from data_pipeline.batches import Batches
+from data_pipeline.corpus import Corpus, build_corpus
+from data_pipeline.errors import InputError
+from data_pipeline.examples import Example
+from data_pipeline.loading import Source, read_examples
+from data_pipeline.tokenizer import Tokenizer
+from data_pipeline.vector_sources import load_vectors
+from data_pipeline.vectors import WordVectors
+from layers.base import Tensor
+from models import limits
+from models.recipes import recipe_settings
+from models.settings import Architecture, Training, sort_settings
+
+Inputs = Mapping[str, Tensor]
+
+_DECODERS = {
+    "best": layers.BestSpan,
+    "independent": layers.IndependentSpan,
+    "enforced": layers.EnforcedSpan,
+    "rescored": layers.RescoredSpan,
+}
+
+
+def corpus_for(architecture: Architecture, examples: Sequence[Example], summary: Summary) -> Corpus:
+    """The aligned examples that a model of this architecture can learn from."""
+    return build_corpus(
+        examples,
+        summary,
+        longest_question=architecture.question_cut or limits.QUESTION_WORDS,
+        longest_context=architecture.context_cut,
+        longest_answer=architecture.window,
+        unanswerable=architecture.no_answer,
+    )
+
+
+class SpanModel(keras.Model):
+    """A network from the tokenizer's output to start and end logits, `[batch, 2, context]`.
+
+    A subclass names itself, makes its own layers in `make_layers`, and writes `call`. With `explain=True`,
+    `call` returns a dict of the logits and of the tensors that led to them.
+
+    Args:
+        vectors: the word vectors. By default, those that the `word_vectors` setting names.
+        recipe: "tuned" or "paper".
+        settings: any field of `Architecture`, in place of the recipe's value.
+    """
+
+    model_name: ClassVar[str]
+
+    def __init__(self, vectors: WordVectors | None = None, recipe: str = "tuned", **settings: Any) -> None:
+        options = {key: settings.pop(key) for key in ("name", "dtype", "trainable") if key in settings}
+        super().__init__(**{"name": self.model_name} | options)
+        if misplaced := settings.keys() & {field.name for field in dataclasses.fields(Training)}:
+            raise InputError(f"{', '.join(sorted(misplaced))}: give this to compile, dataset or fit instead")
+        self.architecture = a = sort_settings(recipe_settings(self.model_name, recipe) | settings)[0]
+        vectors = vectors or load_vectors(a.word_vectors, size=a.vector_size or None)
+        self.tokenizer = Tokenizer(vectors.pieces, vectors.lowercase)
+        self.supports_jit = False  # every batch has a shape of its own, and XLA would compile each
+
+        feature_width = 2 * a.hidden_size if a.word_features else 0
+        self.embedding = layers.TextEmbedding(
+            *vectors.table.shape, a.character_filters, feature_width, a.dropout, name="embedding"
+        )
+        self.embedding.words.table.assign(vectors.table)
+        stack = functools.partial(
+            layers.RecurrentStack, a.hidden_size, shared_dropout=a.shared_dropout, residual=a.residual
+        )
+        self.encoder = stack(a.encoder_blocks, a.dropout, name="encoder")
+        self.question_encoder = self.encoder if a.shared_encoder else stack(a.encoder_blocks, a.dropout, name="question_encoder")
+        self.make_layers()
+        self.modeling = stack(a.modeling_blocks, a.modeling_dropout, name="modeling")
+        self.head = layers.SpanHead(
+            a.head_hidden_size, a.head_asks_question, a.modeling_dropout, a.shared_dropout, name="head"
+        )
+        self.decoder = _DECODERS[a.decoder](name="decoder")
+
+        # A first call makes every weight.
+        self.built = True
+        words = tf.constant([["a", "b"]])
+        self.decoder(self(self.tokenizer.encode(words, words)))
+
+    def make_layers(self) -> None:
+        """Makes the layers that stand between the encoder and the modelling blocks."""
+        raise NotImplementedError
+
+    def embed(self, inputs: Inputs, training: bool | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The context's and the question's word vectors, and then their masks."""
+        context, question = self.embedding(inputs, training=training)
+        return context, question, inputs["context_words"] != 0, inputs["question_words"] != 0
+
+    @property
+    def vectors(self) -> WordVectors:
+        return WordVectors(self.tokenizer.pieces, self.embedding.words.table.numpy(), self.tokenizer.lowercase)
+
+    def batches(self, corpus: Corpus, batch_size: int, negatives: float, seed: int) -> Batches:
+        a = self.architecture
+        negatives = negatives if a.no_answer else 0
+        return Batches(
+            corpus, self.tokenizer, batch_size=batch_size, window=a.window, overlap=a.overlap, negatives=negatives, seed=seed
+        )
+
+    def dataset(
+        self,
+        source: Source,
+        batch_size: int = Training.batch_size,
+        negatives: float = Training.negatives,
+        seed: int = Training.seed,
+    ) -> tf.data.Dataset:
+        """Batches for `fit` and `evaluate`, from any files or records that `models.train` reads."""
+        Training(batch_size=batch_size, negatives=negatives, seed=seed)
+        examples, summary = align(read_examples(source))
+        corpus = corpus_for(self.architecture, examples, summary)
+        if summary.mended or summary.left_out:
+            print(summary, file=sys.stderr)
+        return self.batches(corpus, batch_size, negatives, seed).epochs()
+
+    def compile(self, optimizer: Any = "adam", loss: Any = None, **kwargs: Any) -> None:
+        """As in Keras, with `SpanLoss` as the default loss."""
+        super().compile(optimizer, loss or layers.SpanLoss(self.architecture.no_answer), **kwargs)
+
+    def train_step(self, data: Any) -> dict[str, Tensor]:
+        """One update, which is the same however the batch is divided between replicas."""
+        inputs, spans, weights = keras.utils.unpack_x_y_sample_weight(data)
+        replica = tf.distribute.get_replica_context()
+        replicas = replica.num_replicas_in_sync
+        rows = tf.cast(tf.shape(spans)[0], tf.float32)
+        weights = tf.ones(tf.shape(spans)[:1]) if weights is None else tf.cast(weights, tf.float32)
+        # Keras averages over a replica's rows and over the replicas. This turns that into the mean over the
+        # rows that count, wherever they are.
+        counted = tf.math.count_nonzero(weights, dtype=tf.float32)
+        scale = rows * replicas / tf.maximum(replica.all_reduce("sum", counted), 1.0)
+        with tf.GradientTape() as tape:
+            logits = self(inputs, training=True)
+            loss = self.compute_loss(inputs, spans, logits, weights * scale, training=True)
+            scaled_loss = self.optimizer.scale_loss(loss)
+        gradients = tape.gradient(scaled_loss, self.trainable_weights)
+        if replicas > 1:
+            # The optimizer clips on each replica and sums afterwards. So one replica hands it the whole
+            # gradient, and the others hand it zeros.
+            is_first = tf.cast(replica.replica_id_in_sync_group == 0, tf.float32)
+            whole = replica.all_reduce("sum", [tf.convert_to_tensor(gradient) for gradient in gradients])
+            gradients = [gradient * is_first for gradient in whole]
+        self.optimizer.apply(gradients, self.trainable_weights)
+        self._loss_tracker.update_state(loss * replicas, sample_weight=rows)
+        return self.compute_metrics(inputs, spans, logits, weights)
+
+    def get_config(self) -> dict[str, Any]:
+        vocabulary = {
+            "pieces": "\n".join(self.tokenizer.pieces),
+            "lowercase": self.tokenizer.lowercase,
+            "size": self.embedding.words.width,
+        }
+        settings = dataclasses.asdict(self.architecture)
+        return {"name": self.name, "trainable": self.trainable, "vocabulary": vocabulary, **settings}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        config = dict(config)
+        vocabulary = config.pop("vocabulary")
+        pieces = tuple(vocabulary["pieces"].split("\n"))
+        table = np.zeros((len(pieces), vocabulary["size"]), np.float32)  # its values come with the weights
+        return cls(WordVectors(pieces, table, vocabulary["lowercase"]), **config)

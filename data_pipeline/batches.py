@@ -79,7 +79,9 @@ class Batches:
         replicas = tf.distribute.get_strategy().num_replicas_in_sync
 
         def epoch() -> Iterator[tuple]:
-            for rows in itertools.islice(self.rows(next(passes) * self.steps_per_epoch), self.steps_per_epoch):
+            for rows in itertools.islice(
+                self.rows(next(passes) * self.steps_per_epoch), self.steps_per_epoch
+            ):
                 yield _arrays(rows, replicas)
 
         return self._encoded(epoch).apply(tf.data.experimental.assert_cardinality(self.steps_per_epoch))
@@ -137,7 +139,11 @@ class Batches:
         words = tf.constant(self.corpus.words)
 
         def encode(question: tf.Tensor, context: tf.Tensor, spans: tf.Tensor, weights: tf.Tensor) -> tuple:
-            return self.tokenizer.encode(tf.gather(words, question), tf.gather(words, context)), spans, weights
+            return (
+                self.tokenizer.encode(tf.gather(words, question), tf.gather(words, context)),
+                spans,
+                weights,
+            )
 
         ids = tf.TensorSpec([None, None], tf.int32)
         signature = (ids, ids, tf.TensorSpec([None, 2], tf.int32), tf.TensorSpec([None]))

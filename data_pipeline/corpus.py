@@ -68,11 +68,16 @@ def build_corpus(
     context = np.array([number[each.context] for each in examples], np.int64)
     question = len(contexts) + np.arange(len(examples))
     characters = np.array(
-        [(a[0].start, (a[0].start or 0) + len(a[0].text)) if (a := e.answers) else (-1, -1) for e in examples],
+        [
+            (a[0].start, (a[0].start or 0) + len(a[0].text)) if (a := e.answers) else (-1, -1)
+            for e in examples
+        ],
         np.int64,
     ).reshape(-1, 2)
 
-    words, ids, splits, span = _split_all([*contexts, *(each.question for each in examples)], context, characters)
+    words, ids, splits, span = _split_all(
+        [*contexts, *(each.question for each in examples)], context, characters
+    )
     lengths, answerable = np.diff(splits), characters[:, 0] >= 0
     span[~answerable] = -1
     faults = {

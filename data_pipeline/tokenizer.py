@@ -53,8 +53,12 @@ def split(texts: tf.Tensor) -> Words:
     # Every byte but 10xxxxxx begins a code point.
     begins_one = tf.io.decode_raw(joined + " ", tf.int8) >= -64
     code_points = tf.cumsum(tf.cast(begins_one, tf.int32), exclusive=True)
-    starts, ends = (tf.gather(code_points, at) - tf.gather(code_points, text_start) for at in (byte_starts, byte_ends))
-    return Words(words.values, tf.cast(words.row_splits, tf.int32), starts, ends, joined, byte_starts, byte_ends)
+    starts, ends = (
+        tf.gather(code_points, at) - tf.gather(code_points, text_start) for at in (byte_starts, byte_ends)
+    )
+    return Words(
+        words.values, tf.cast(words.row_splits, tf.int32), starts, ends, joined, byte_starts, byte_ends
+    )
 
 
 def stems(words: tf.Tensor) -> tf.Tensor:
@@ -75,7 +79,9 @@ class Tokenizer:
         self.lowercase = lowercase
         # Both carry their tables with them, so a server needs no Unicode data of its own.
         self._normalizer = text.FastBertNormalizer(lower_case_nfd_strip_accents=True)
-        self._wordpiece = text.FastWordpieceTokenizer(list(pieces), no_pretokenization=True, token_out_type=tf.int32)
+        self._wordpiece = text.FastWordpieceTokenizer(
+            list(pieces), no_pretokenization=True, token_out_type=tf.int32
+        )
 
     def encode(self, question: tf.Tensor, context: tf.Tensor) -> dict[str, tf.Tensor]:
         """Turns words, `string[batch, words]` padded with "", into a model's inputs.
@@ -90,7 +96,9 @@ class Tokenizer:
         index = tf.reshape(index, tf.shape(both))
         sides = {"question": index[:, : tf.shape(question)[1]], "context": index[:, tf.shape(question)[1] :]}
         features = self._describe(distinct).items()
-        return {f"{side}_{name}": tf.gather(value, at) for side, at in sides.items() for name, value in features}
+        return {
+            f"{side}_{name}": tf.gather(value, at) for side, at in sides.items() for name, value in features
+        }
 
     def _describe(self, words: tf.Tensor) -> dict[str, tf.Tensor]:
         folded = self._normalizer.normalize(words)
@@ -108,4 +116,9 @@ class Tokenizer:
 
 def _hash(words: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     """A positive id for each word, and 0 for ""."""
-    return tf.cast(tf.where(words == "", tf.constant(0, tf.int64), 1 + tf.strings.to_hash_bucket_fast(words, dtype.max - 1)), dtype)
+    return tf.cast(
+        tf.where(
+            words == "", tf.constant(0, tf.int64), 1 + tf.strings.to_hash_bucket_fast(words, dtype.max - 1)
+        ),
+        dtype,
+    )

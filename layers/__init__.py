@@ -8,6 +8,7 @@ from layers.attention_flow import ContextToQuestion, QuestionToContext, Similari
 from layers.bilstm import BiLSTM
 from layers.character_cnn import CharacterCNN
 from layers.decoding import BestSpan, EnforcedSpan, IndependentSpan, RescoredSpan, SpanDecoder
+from layers.dropout import SequenceDropout
 from layers.matching import MultiPerspectiveMatching
 from layers.relevancy import RelevancyFilter
 from layers.self_attention import SelfAttention
@@ -30,6 +31,7 @@ __all__ = [
     "RelevancyFilter",
     "RescoredSpan",
     "SelfAttention",
+    "SequenceDropout",
     "SimilarityMatrix",
     "SpanDecoder",
     "SpanHead",

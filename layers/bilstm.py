@@ -47,7 +47,10 @@ class BiLSTM(keras.layers.Layer):
             ("bias", (gates,), open_forget_gate),
         ]
         self.directions = [
-            [self.add_weight(shape, start, name=f"{side}_{name}", autocast=False) for name, shape, start in parts]
+            [
+                self.add_weight(shape, start, name=f"{side}_{name}", autocast=False)
+                for name, shape, start in parts
+            ]
             for side in ("forward", "backward")
         ]
 
@@ -69,7 +72,9 @@ class BiLSTM(keras.layers.Layer):
         backward = ops.where(mask, lengths[:, None] - 1 - forward, forward)
         results = [
             self._direction(inputs, order, lengths, weights, state, bool(training))
-            for order, weights, state in zip((forward, backward), self.directions, (first[:2], first[2:]), strict=True)
+            for order, weights, state in zip(
+                (forward, backward), self.directions, (first[:2], first[2:]), strict=True
+            )
         ]
         outputs = ops.concatenate([ops.cast(output, inputs.dtype) for output, _ in results], axis=-1)
         outputs *= ops.cast(mask, outputs.dtype)[..., None]
@@ -91,7 +96,11 @@ class BiLSTM(keras.layers.Layer):
 
         def permute(x: Tensor, there: Tensor, back: Tensor) -> Tensor:
             x = ops.reshape(x, (-1, x.shape[-1]))
-            return lstm_kernels.permute_rows(x, there, back) if training and ON_TENSORFLOW else ops.take(x, there, 0)
+            return (
+                lstm_kernels.permute_rows(x, there, back)
+                if training and ON_TENSORFLOW
+                else ops.take(x, there, 0)
+            )
 
         def at_last_word(x: Tensor) -> Tensor:
             return ops.take(ops.reshape(x, (-1, self.units)), ops.maximum(lengths - 1, 0) * batch + rows, 0)

@@ -24,12 +24,19 @@ class CharacterCNN(Layer):
     """
 
     def __init__(
-        self, filters: int, kernel_size: int = 5, character_width: int = 20, alphabet: int = 256, **kwargs: Any
+        self,
+        filters: int,
+        kernel_size: int = 5,
+        character_width: int = 20,
+        alphabet: int = 256,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.filters = filters
         self.table = self.add_weight((alphabet, character_width), "glorot_uniform", name="table")
-        self.kernel = self.add_weight((kernel_size, character_width, filters), "glorot_uniform", name="kernel")
+        self.kernel = self.add_weight(
+            (kernel_size, character_width, filters), "glorot_uniform", name="kernel"
+        )
         self.bias = self.add_weight((filters,), "zeros", name="bias")
 
     def call(self, characters: Tensor) -> Tensor:

@@ -25,7 +25,9 @@ class SpanDecoder(Layer):
         super().__init__(**{"dtype": "float32"} | kwargs)
         self._allow_non_tensor_positional_args = True
 
-    def call(self, logits: Tensor, top_k: Tensor = 1, max_length: Tensor = 0) -> tuple[Tensor, Tensor, Tensor]:
+    def call(
+        self, logits: Tensor, top_k: Tensor = 1, max_length: Tensor = 0
+    ) -> tuple[Tensor, Tensor, Tensor]:
         batch, _, words = ops.shape(logits)
         longest = ops.where(ops.greater(max_length, 0), ops.minimum(max_length, words), words)
         start, end = ops.unstack(ops.log_softmax(logits), 2, axis=1)

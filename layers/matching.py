@@ -57,7 +57,10 @@ class MultiPerspectiveMatching(Layer):
         real = ops.cast(question_mask, self.compute_dtype)
         count = ops.sum(real, axis=1, keepdims=True)
         # The forward LSTM ends at the question's last word, and the backward one at its first.
-        positions, last = ops.arange(ops.shape(real)[1]), ops.sum(ops.cast(question_mask, "int32"), 1)[:, None] - 1
+        positions, last = (
+            ops.arange(ops.shape(real)[1]),
+            ops.sum(ops.cast(question_mask, "int32"), 1)[:, None] - 1,
+        )
         ends = [ops.cast(positions == end, real.dtype) * real for end in (last, 0)]
         halves = zip(ops.split(context, 2, axis=-1), ops.split(question, 2, axis=-1), ends, strict=True)
 
@@ -74,7 +77,9 @@ class MultiPerspectiveMatching(Layer):
                     if strategy == "mean":
                         probes *= (real / ops.maximum(count, 1))[..., None, None]
                     dots = pairwise_dot(p, ops.sum(probes, axis=1))
-                matches[strategy].append(dots * inverse_norm(ops.matmul(squares, ops.transpose(ops.square(w)))))
+                matches[strategy].append(
+                    dots * inverse_norm(ops.matmul(squares, ops.transpose(ops.square(w))))
+                )
         return ops.concatenate([match for pair in matches.values() for match in pair], axis=-1)
 
     def _best_dots(self, p: Tensor, probes: Tensor, question_mask: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import keras
 from keras import ops
 
 from layers.base import MASKED, Layer, Tensor, mask_logits, pairwise_dot, register
+from layers.dropout import SequenceDropout
 
 
 @register
@@ -35,7 +36,7 @@ class SpanHead(Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.ask_question = ask_question
-        self.dropout = keras.layers.Dropout(dropout, (None, 1, None) if shared_dropout else None, name="dropout")
+        self.dropout = SequenceDropout(dropout, shared_dropout, name="dropout")
         self.hidden = keras.layers.Dense(hidden_units, "tanh", name="hidden") if hidden_units else None
 
     def build(self, context_shape: Any, question_shape: Any) -> None:
@@ -46,7 +47,9 @@ class SpanHead(Layer):
         self.kernel = self.add_weight((2, width), keras.initializers.RandomNormal(stddev=0.02), name="kernel")
         if self.ask_question:
             self.pooling = self.add_weight((question_shape[-1],), "zeros", name="pooling")
-            self.question_kernel = self.add_weight((question_shape[-1], 2 * width), "zeros", name="question_kernel")
+            self.question_kernel = self.add_weight(
+                (question_shape[-1], 2 * width), "zeros", name="question_kernel"
+            )
 
     def call(
         self,

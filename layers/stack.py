@@ -7,6 +7,7 @@ import keras
 
 from layers.base import Layer, Tensor, register
 from layers.bilstm import BiLSTM
+from layers.dropout import SequenceDropout
 from layers.self_attention import SelfAttention
 
 
@@ -40,12 +41,17 @@ class RecurrentStack(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        kinds = {"lstm": lambda name: BiLSTM(units, True, name=name), "attention": lambda name: SelfAttention(units, name=name)}
+        kinds = {
+            "lstm": lambda name: BiLSTM(units, True, name=name),
+            "attention": lambda name: SelfAttention(units, name=name),
+        }
         self.width = 2 * units
         self.residual = residual
         self.blocks = [kinds[kind](f"{kind}_{index}") for index, kind in enumerate(blocks)]
-        self.dropout = keras.layers.Dropout(dropout, (None, 1, None) if shared_dropout else None, name="dropout")
-        self.norms = [keras.layers.RMSNormalization(name=f"{block.name}_norm") for block in self.blocks if residual]
+        self.dropout = SequenceDropout(dropout, shared_dropout, name="dropout")
+        self.norms = [
+            keras.layers.RMSNormalization(name=f"{block.name}_norm") for block in self.blocks if residual
+        ]
 
     def build(self, inputs_shape: Any) -> None:
         self.projection = None
@@ -55,7 +61,9 @@ class RecurrentStack(Layer):
             inputs_shape = (*inputs_shape[:-1], self.width)
         for block in self.blocks:
             block.build(inputs_shape)
-            inputs_shape = block.compute_output_shape(inputs_shape)[0] if isinstance(block, BiLSTM) else inputs_shape
+            inputs_shape = (
+                block.compute_output_shape(inputs_shape)[0] if isinstance(block, BiLSTM) else inputs_shape
+            )
         for norm in self.norms:
             norm.build(inputs_shape)
 

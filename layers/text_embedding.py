@@ -61,7 +61,9 @@ class TextEmbedding(Layer):
             return ops.take(ops.reshape(feature, (-1, feature.shape[-1])), first_place, axis=0)
 
         def in_place(distinct: Tensor) -> tuple[Tensor, Tensor]:
-            return ops.take(distinct, index[:, :context_length], 0), ops.take(distinct, index[:, context_length:], 0)
+            return ops.take(distinct, index[:, :context_length], 0), ops.take(
+                distinct, index[:, context_length:], 0
+            )
 
         vectors = self.words(of_distinct_words("pieces"))
         spelling = [self.characters(of_distinct_words("characters"))] if self.characters else []
@@ -72,12 +74,16 @@ class TextEmbedding(Layer):
         words = ops.concatenate([self.dropout(vectors, training=training), *spelling, shapes], axis=-1)
         context, question = in_place(self.word_projection(words))
         context_match, question_match = self._matches(inputs, pairwise_dot(*in_place(unit(vectors))))
-        return context + self.match_projection(context_match), question + self.match_projection(question_match)
+        return context + self.match_projection(context_match), question + self.match_projection(
+            question_match
+        )
 
     def _matches(self, inputs: Mapping[str, Tensor], cosine: Tensor) -> tuple[Tensor, Tensor]:
         """For each word of each text, its best match in the other, `[batch, words, 3]`."""
         same = [
-            ops.cast(inputs[f"context_{name}"][:, :, None] == inputs[f"question_{name}"][:, None], cosine.dtype)
+            ops.cast(
+                inputs[f"context_{name}"][:, :, None] == inputs[f"question_{name}"][:, None], cosine.dtype
+            )
             for name in ("forms", "stems")
         ]
         context_mask, question_mask = inputs["context_words"] != 0, inputs["question_words"] != 0

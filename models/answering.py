@@ -7,8 +7,8 @@ import tensorflow as tf
 from data_pipeline import tokenizer
 from data_pipeline.relevance import bm25
 from data_pipeline.windows import Windows, expand, padded, plan_windows
-from layers.span_loss import evidence
 from layers.base import mask_logits
+from layers.span_loss import evidence
 from models import limits
 from models.settings import Architecture
 from models.span_model import SpanModel
@@ -61,9 +61,13 @@ def answer(
     too_many_words = f"the question has over {limits.QUESTION_WORDS} words"
     question_status = tf.where(question_lengths > limits.QUESTION_WORDS, too_many_words, question_status)
 
-    windows = plan_windows(_cut(context_words.lengths, architecture.context_cut), architecture.window, architecture.overlap)
+    windows = plan_windows(
+        _cut(context_words.lengths, architecture.context_cut), architecture.window, architecture.overlap
+    )
     asked = tf.gather(question_status == OK, pair_rows)
-    passages = _passages(architecture, windows, context_words, question_words, pair_rows, pair_contexts, asked)
+    passages = _passages(
+        architecture, windows, context_words, question_words, pair_rows, pair_contexts, asked
+    )
 
     # A row with a sound question is refused only if none of its contexts could be read.
     first_pair = tf.math.unsorted_segment_min(tf.range(tf.size(pair_rows)), pair_rows, rows)
@@ -72,7 +76,9 @@ def answer(
     status = tf.where((question_status != OK) | has_passage, question_status, why_not)
 
     passages = passages.take(tf.argsort(passages.length, stable=True))
-    first, last, probability, log_odds = _read(model, question_words, question_lengths, context_words, passages, options)
+    first, last, probability, log_odds = _read(
+        model, question_words, question_lengths, context_words, passages, options
+    )
     return {"status": status} | _rank(
         architecture, context_words, passages, first, last, probability, log_odds, has_passage, options
     )
@@ -108,14 +114,20 @@ def _passages(
     row = tf.gather(pair_rows, document)
     firsts = tf.gather(context_words.splits, windows.text) + windows.first
     fields = firsts, windows.length, windows.first_owned - windows.first, windows.end_owned - windows.first
-    passages = _Passages(row, document, *(tf.gather(each, window) for each in fields), tf.zeros_like(row, tf.float32))
+    passages = _Passages(
+        row, document, *(tf.gather(each, window) for each in fields), tf.zeros_like(row, tf.float32)
+    )
 
     def weighed() -> _Passages:
         terms, question_terms = (tokenizer.stems(each.words) for each in (context_words, question_words))
         score = bm25(terms, firsts, windows.length, question_terms, question_words.splits, row, window)
         score -= tf.gather(tf.math.unsorted_segment_max(score, row, rows), row)
         result = passages._replace(prior=architecture.relevance_weight * score)
-        return result.take(_best_of_each(row, score, architecture.max_windows)[0]) if architecture.max_windows else result
+        return (
+            result.take(_best_of_each(row, score, architecture.max_windows)[0])
+            if architecture.max_windows
+            else result
+        )
 
     return tf.cond(tf.reduce_any(row[1:] == row[:-1]), weighed, lambda: passages)
 
@@ -147,13 +159,21 @@ def _read(
         logits = tf.stack([mask_logits(start, owned), end], axis=1)
         first, last, probability = model.decoder(logits, options.top_k, options.max_answer_len)
         room = [[0, 0], [0, options.top_k - tf.shape(first)[1]]]
-        spans = (tf.pad(each, room) for each in (first + part.first[:, None], last + part.first[:, None], probability))
+        spans = (
+            tf.pad(each, room)
+            for each in (first + part.first[:, None], last + part.first[:, None], probability)
+        )
         values = *spans, evidence(logits)[:, None]
-        return index + 1, [result.write(index, tf.reshape(value, [-1])) for result, value in zip(results, values, strict=True)]
+        return index + 1, [
+            result.write(index, tf.reshape(value, [-1]))
+            for result, value in zip(results, values, strict=True)
+        ]
 
     kinds = tf.int32, tf.int32, tf.float32, tf.float32
     results = [tf.TensorArray(kind, passes, element_shape=[None], infer_shape=False) for kind in kinds]
-    _, results = tf.while_loop(lambda index, _: index < passes, one_pass, (0, results), parallel_iterations=PASSES_AT_ONCE)
+    _, results = tf.while_loop(
+        lambda index, _: index < passes, one_pass, (0, results), parallel_iterations=PASSES_AT_ONCE
+    )
     *spans, log_odds = (result.concat() for result in results)
     return [*(tf.reshape(each, [count, options.top_k]) for each in spans), log_odds]
 

@@ -34,5 +34,10 @@ class BiDAF(SpanModel):
         modeled, _ = self.modeling(flow, context_mask, training=training)
         logits = self.head(modeled, question, context_mask, question_mask, training=training)
         if explain:
-            return {"logits": logits, "similarity": similarity, "context_to_question": alpha, "question_to_context": beta}
+            return {
+                "logits": logits,
+                "similarity": similarity,
+                "context_to_question": alpha,
+                "question_to_context": beta,
+            }
         return logits

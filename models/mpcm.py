@@ -16,7 +16,9 @@ class MPCM(SpanModel):
     def make_layers(self) -> None:
         a = self.architecture
         self.relevancy_filter = layers.RelevancyFilter(a.residual, name="relevancy_filter")
-        self.matching = layers.MultiPerspectiveMatching(a.perspectives, a.matchings, a.perspective_l2, name="matching")
+        self.matching = layers.MultiPerspectiveMatching(
+            a.perspectives, a.matchings, a.perspective_l2, name="matching"
+        )
 
     def call(self, inputs: Inputs, training: bool | None = None, explain: bool = False) -> Tensor:
         # Relevancy filter.

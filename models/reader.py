@@ -134,14 +134,22 @@ class Reader:
             if self._graph is None:
                 strings, numbers = tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)
                 options = (tf.TensorSpec([], kind) for kind in (tf.int32, tf.int32, tf.bool))
-                function = tf.function(lambda *a: answer(self.model, *a[:4], Options(*a[4:])), autograph=False)
+                function = tf.function(
+                    lambda *a: answer(self.model, *a[:4], Options(*a[4:])), autograph=False
+                )
                 self._graph = function.get_concrete_function(strings, strings, numbers, numbers, *options)
         return self._graph
 
 
 def _answers(contexts: Sequence[str], status: bytes, *fields: list) -> list[Answer]:
     answers = [
-        {"answer": contexts[i][start:end], "score": score, "start": start, "end": end, "document": i if end else None}
+        {
+            "answer": contexts[i][start:end],
+            "score": score,
+            "start": start,
+            "end": end,
+            "document": i if end else None,
+        }
         for score, start, end, i in zip(*fields, strict=True)
         if score > 0
     ]
@@ -154,7 +162,9 @@ def _pairs(question: Any, context: Any) -> Iterable[Pair]:
         raise InputError("give a question and a context: strings, lists of strings, or dicts that hold both")
     questions = [question] if isinstance(question, str | bytes | Mapping) else list(question)
     if context is None:
-        if not all(isinstance(each, Mapping) and {"question", "context"} <= each.keys() for each in questions):
+        if not all(
+            isinstance(each, Mapping) and {"question", "context"} <= each.keys() for each in questions
+        ):
             raise InputError('give a context, or dicts that each have a "question" and a "context"')
         return [(each["question"], each["context"]) for each in questions]
     if isinstance(context, str | bytes):

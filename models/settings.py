@@ -10,7 +10,9 @@ from models import limits
 
 
 def _setting(default: Any, about: str, choices: tuple = (), low: float = 0, high: float = math.inf) -> Any:
-    return dataclasses.field(default=default, metadata={"about": about, "choices": choices, "range": (low, high)})
+    return dataclasses.field(
+        default=default, metadata={"about": about, "choices": choices, "range": (low, high)}
+    )
 
 
 def _share(default: float, about: str) -> Any:
@@ -21,7 +23,11 @@ def _share(default: float, about: str) -> Any:
 class _Checked:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value, choices, (low, high) = getattr(self, field.name), field.metadata["choices"], field.metadata["range"]
+            value, choices, (low, high) = (
+                getattr(self, field.name),
+                field.metadata["choices"],
+                field.metadata["range"],
+            )
             kind = type(field.default)
             if kind is tuple and isinstance(value, list):
                 object.__setattr__(self, field.name, value := tuple(value))
@@ -45,17 +51,23 @@ class Architecture(_Checked):
     )
     vector_size: int = _setting(256, "Reduce wider word vectors to this size by PCA; 0 leaves them.")
     character_filters: int = _setting(0, "Width of the character CNN; 0 for none.")
-    word_features: bool = _setting(True, "Add shape and match features, and project words to 2 × hidden_size.")
+    word_features: bool = _setting(
+        True, "Add shape and match features, and project words to 2 × hidden_size."
+    )
     hidden_size: int = _setting(64, "Width of each direction of an LSTM.", low=1)
     residual: bool = _setting(True, "Make each block residual, with RMS normalisation.")
-    encoder_blocks: tuple[str, ...] = _setting(("lstm",), "Blocks that encode both texts.", ("lstm", "attention"))
+    encoder_blocks: tuple[str, ...] = _setting(
+        ("lstm",), "Blocks that encode both texts.", ("lstm", "attention")
+    )
     modeling_blocks: tuple[str, ...] = _setting(
         ("lstm", "attention", "lstm"), "Blocks after the attention or matching layer.", ("lstm", "attention")
     )
     shared_encoder: bool = _setting(True, "Encode the question and the context with the same weights.")
     relevancy_filter: bool = _setting(True, "MPCM: scale each context word by its likeness to the question.")
     perspectives: int = _setting(16, "MPCM: perspectives for each matching and direction.", low=1)
-    matchings: tuple[str, ...] = _setting(("full", "max", "mean"), "MPCM: the strategies.", ("full", "max", "mean"))
+    matchings: tuple[str, ...] = _setting(
+        ("full", "max", "mean"), "MPCM: the strategies.", ("full", "max", "mean")
+    )
     perspective_l2: float = _setting(0.0, "MPCM: L2 penalty on the perspective weights.")
     head_hidden_size: int = _setting(0, "Width of a hidden layer in the output network; 0 for none.")
     head_asks_question: bool = _setting(True, "Let the start and end vectors depend on the question.")
@@ -71,7 +83,9 @@ class Architecture(_Checked):
     context_cut: int = _setting(0, "As in the papers, read only this many words of a context; 0 reads all.")
     question_cut: int = _setting(0, "The same for a question.", high=limits.QUESTION_WORDS)
     relevance_weight: float = _setting(0.5, "Weight of a window's BM25 score beside the network's evidence.")
-    max_windows: int = _setting(0, "Read only this many windows for a question, the best by BM25; 0 reads all.")
+    max_windows: int = _setting(
+        0, "Read only this many windows for a question, the best by BM25; 0 reads all."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -88,23 +102,30 @@ class Training(_Checked):
     epochs: int = _setting(7, "Passes over the training data.", low=1)
     max_steps: int = _setting(0, "The length of the run in steps, in place of epochs; 0 goes by epochs.")
     batch_size: int = _setting(32, "Rows in a step, over all devices.", low=1)
+    optimizer: str = _setting("adamw", "With muon, AdamW still trains the vectors.", ("adamw", "muon"))
     learning_rate: float = _setting(0.003, "The peak learning rate.", low=1e-12)
     schedule: str = _setting("cosine", "What follows the warm-up.", ("cosine", "constant"))
     warmup_steps: int = _setting(100, "Steps over which the rate rises; at most a tenth of the run.")
     beta_2: float = _share(0.98, "Adam's second-moment decay.")
     weight_decay: float = _setting(0.03, "AdamW's decay, on matrices only.")
     clip_norm: float = _setting(3.0, "The largest global norm of the gradient; 0 for no clipping.")
-    average_decay: float = _share(0.999, "Decay of the weights' moving average, which is what is kept; 0 for none.")
+    average_decay: float = _share(
+        0.999, "Decay of the weights' moving average, which is what is kept; 0 for none."
+    )
     negatives: float = _setting(0.25, "With no_answer: rows that lack the answer, for each example.", high=10)
     holdout: float = _setting(0.05, "The share of articles held out to choose the best epoch.", high=0.5)
     patience: int = _setting(0, "Stop after this many epochs without a better held-out F1; 0 never stops.")
-    precision: str = _setting("float32", "The Keras dtype policy.", ("float32", "mixed_bfloat16", "mixed_float16"))
+    precision: str = _setting(
+        "float32", "The Keras dtype policy.", ("float32", "mixed_bfloat16", "mixed_float16")
+    )
     seed: int = _setting(0, "Seeds the weights, the order of the data and dropout.", high=2**31 - 1)
 
 
 def sort_settings(settings: Mapping[str, Any]) -> tuple[Architecture, Training]:
     """Checks settings that are given by name, and sorts them into their two kinds."""
-    architecture, training = ({field.name for field in dataclasses.fields(kind)} for kind in (Architecture, Training))
+    architecture, training = (
+        {field.name for field in dataclasses.fields(kind)} for kind in (Architecture, Training)
+    )
     if unknown := settings.keys() - architecture - training:
         raise InputError(f"unknown setting: {', '.join(sorted(unknown))}")
     return (

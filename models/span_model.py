@@ -80,7 +80,9 @@ class SpanModel(keras.Model):
             layers.RecurrentStack, a.hidden_size, shared_dropout=a.shared_dropout, residual=a.residual
         )
         self.encoder = stack(a.encoder_blocks, a.dropout, name="encoder")
-        self.question_encoder = self.encoder if a.shared_encoder else stack(a.encoder_blocks, a.dropout, name="question_encoder")
+        self.question_encoder = (
+            self.encoder if a.shared_encoder else stack(a.encoder_blocks, a.dropout, name="question_encoder")
+        )
         self.make_layers()
         self.modeling = stack(a.modeling_blocks, a.modeling_dropout, name="modeling")
         self.head = layers.SpanHead(
@@ -104,13 +106,21 @@ class SpanModel(keras.Model):
 
     @property
     def vectors(self) -> WordVectors:
-        return WordVectors(self.tokenizer.pieces, self.embedding.words.table.numpy(), self.tokenizer.lowercase)
+        return WordVectors(
+            self.tokenizer.pieces, self.embedding.words.table.numpy(), self.tokenizer.lowercase
+        )
 
     def batches(self, corpus: Corpus, batch_size: int, negatives: float, seed: int) -> Batches:
         a = self.architecture
         negatives = negatives if a.no_answer else 0
         return Batches(
-            corpus, self.tokenizer, batch_size=batch_size, window=a.window, overlap=a.overlap, negatives=negatives, seed=seed
+            corpus,
+            self.tokenizer,
+            batch_size=batch_size,
+            window=a.window,
+            overlap=a.overlap,
+            negatives=negatives,
+            seed=seed,
         )
 
     def dataset(

@@ -48,7 +48,9 @@ def write_json(path: Path, value: Any) -> None:
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     with atomically(path) as partial:
-        partial.write_bytes(safetensors.numpy.save({name: np.array(each, order="C") for name, each in arrays.items()}))
+        partial.write_bytes(
+            safetensors.numpy.save({name: np.array(each, order="C") for name, each in arrays.items()})
+        )
 
 
 @contextlib.contextmanager
@@ -62,6 +64,13 @@ def reading(path: Path) -> Iterator[Path]:
         raise InputError(f"{path} cannot be used: {error}") from error
 
 
+def read_versioned(path: Path) -> dict[str, Any]:
+    stored = json.loads(path.read_text(encoding="utf-8-sig"))
+    if stored["format_version"] != FORMAT_VERSION:
+        raise ValueError(f"its format is {stored['format_version']}, and this spanzoo reads {FORMAT_VERSION}")
+    return stored
+
+
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
     with reading(path):
         return safetensors.numpy.load(path.read_bytes())
@@ -71,7 +80,9 @@ def find(reader: str | os.PathLike) -> Path:
     """The folder of a bundled reader, or of one that training wrote. A bundled name comes first."""
     folder = BUNDLED / reader if reader in MODELS else Path(reader).expanduser()
     if not folder.is_dir():
-        raise InputError(f"no reader {os.fspath(reader)!r}: give {', '.join(MODELS)} or a folder that training wrote")
+        raise InputError(
+            f"no reader {os.fspath(reader)!r}: give {', '.join(MODELS)} or a folder that training wrote"
+        )
     if not (folder / SETTINGS).is_file():
         raise InputError(f"{folder} is not a reader: it has no {SETTINGS}")
     return folder
@@ -80,16 +91,16 @@ def find(reader: str | os.PathLike) -> Path:
 def read_settings(folder: Path) -> tuple[str, Architecture]:
     """The name of a stored reader's model, and its architecture."""
     with reading(folder / SETTINGS) as path:
-        stored = json.loads(path.read_text(encoding="utf-8-sig"))
-        if stored["format_version"] != FORMAT_VERSION:
-            raise ValueError(f"its format is {stored['format_version']}, and this spanzoo reads {FORMAT_VERSION}")
+        stored = read_versioned(path)
         return stored["model"], Architecture(**stored["architecture"])
 
 
 def learnt_weights(model: "SpanModel") -> dict[str, Any]:
     """The model's variables by name, but for the frozen vectors."""
     table = model.embedding.words.table
-    weights = {weight.path.removeprefix(f"{model.name}/"): weight for weight in model.weights if weight is not table}
+    weights = {
+        weight.path.removeprefix(f"{model.name}/"): weight for weight in model.weights if weight is not table
+    }
     assert len(weights) == len(model.weights) - 1, "each layer needs a name of its own"
     return weights
 
@@ -106,7 +117,9 @@ def load_weights(model: "SpanModel", folder: Path) -> None:
 def load_model(folder: Path, **changes: Any) -> "SpanModel":
     """The stored model, with `changes` to settings that do not alter its weights."""
     name, architecture = read_settings(folder)
-    model = model_class(name)(WordVectors.load(folder / VECTORS), **dataclasses.asdict(architecture) | changes)
+    model = model_class(name)(
+        WordVectors.load(folder / VECTORS), **dataclasses.asdict(architecture) | changes
+    )
     load_weights(model, folder)
     return model
 
@@ -121,4 +134,7 @@ def save_model(model: "SpanModel", folder: Path) -> None:
         model.vectors.save(partial)
     save_weights(model, folder)
     architecture = dataclasses.asdict(model.architecture)
-    write_json(folder / SETTINGS, {"format_version": FORMAT_VERSION, "model": model.model_name, "architecture": architecture})
+    write_json(
+        folder / SETTINGS,
+        {"format_version": FORMAT_VERSION, "model": model.model_name, "architecture": architecture},
+    )

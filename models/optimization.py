@@ -1,0 +1,51 @@
+"""The optimizer, its schedule, and the moving average of the weights."""
+
+import keras
+import tensorflow as tf
+
+from models.settings import Training
+
+
+def make_optimizer(training: Training, steps: int, weights: list[keras.Variable]) -> keras.Optimizer:
+    """An optimizer whose schedule fits a run of `steps`."""
+    warmup = min(training.warmup_steps, steps // 10)
+    rate = keras.optimizers.schedules.CosineDecay(
+        initial_learning_rate=training.learning_rate / (warmup + 1),
+        warmup_target=training.learning_rate,
+        warmup_steps=warmup,
+        decay_steps=steps - warmup,
+        alpha=1.0 if training.schedule == "constant" else 0.0,
+    )
+    shared = {"weight_decay": training.weight_decay, "global_clipnorm": training.clip_norm or None}
+    if training.optimizer == "muon":
+        # Orthogonal updates suit the hidden matrices. The thin ones are embeddings and output vectors.
+        thin = [weight.path for weight in weights if len(weight.shape) != 2 or min(weight.shape) < 8]
+        return keras.optimizers.Muon(
+            rate,
+            adam_beta_2=training.beta_2,
+            adam_weight_decay=None,
+            exclude_layers=thin,
+            momentum=0.9,
+            name="optimizer",
+            **shared,
+        )
+    optimizer = keras.optimizers.AdamW(rate, beta_2=training.beta_2, name="optimizer", **shared)
+    optimizer.exclude_from_weight_decay([weight for weight in weights if len(weight.shape) < 2])
+    return optimizer
+
+
+class MovingAverage:
+    """An average of the weights that forgets fast at first, so that it is of use in a short run too.
+
+    Keras' `use_ema` has no such warm-up. A `decay` of 0 makes this a copy of the weights.
+    """
+
+    def __init__(self, weights: list[keras.Variable], decay: float) -> None:
+        self.weights, self.decay = weights, decay
+        self.averages = [tf.Variable(weight.numpy(), trainable=False) for weight in weights]
+
+    def update(self, step: tf.Tensor) -> None:
+        steps = tf.cast(step, tf.float32)
+        decay = tf.minimum(self.decay, steps / (steps + 20))
+        for average, weight in zip(self.averages, self.weights, strict=True):
+            average.assign(decay * average + (1 - decay) * tf.convert_to_tensor(weight.value))

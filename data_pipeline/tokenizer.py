@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 import tensorflow_text as text
+from tensorflow_text.python.ops.regex_split_ops import gen_regex_split_ops
+
+from data_pipeline.windows import expand
 
 # A word is a run of letters and digits. Any other sign is a word by itself, as is each character of the
 # scripts that are written without spaces. Accents stay with what they follow.
@@ -45,10 +48,15 @@ def as_tensor(texts: Iterable[str]) -> tf.Tensor:
 def split(texts: tf.Tensor) -> Words:
     """Splits `string[texts]` into words. Bytes that are not UTF-8 become U+FFFD first."""
     texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
-    words, begins, ends = text.regex_split_with_offsets(texts, f"[{_SPACE}]+|{_SIGN}", _SIGN)
+    # The op itself, since its wrapper adds assertions and an export must have none. It stops at a NUL.
+    words, begins, ends, splits = gen_regex_split_ops.regex_split_with_offsets(
+        tf.strings.regex_replace(texts, r"\x00", " "), f"([{_SPACE}]+|{_SIGN})", _SIGN
+    )
+    splits = tf.cast(splits, tf.int32)
     joined = tf.strings.reduce_join(texts)
-    text_start = tf.gather(tf.cumsum(tf.strings.length(texts), exclusive=True), words.value_rowids())
-    byte_starts, byte_ends = (text_start + tf.cast(each.values, tf.int32) for each in (begins, ends))
+    owner, _ = expand(splits[1:] - splits[:-1])
+    text_start = tf.gather(tf.cumsum(tf.strings.length(texts), exclusive=True), owner)
+    byte_starts, byte_ends = (text_start + tf.cast(each, tf.int32) for each in (begins, ends))
 
     # Every byte but 10xxxxxx begins a code point.
     begins_one = tf.io.decode_raw(joined + " ", tf.int8) >= -64
@@ -56,9 +64,7 @@ def split(texts: tf.Tensor) -> Words:
     starts, ends = (
         tf.gather(code_points, at) - tf.gather(code_points, text_start) for at in (byte_starts, byte_ends)
     )
-    return Words(
-        words.values, tf.cast(words.row_splits, tf.int32), starts, ends, joined, byte_starts, byte_ends
-    )
+    return Words(words, splits, starts, ends, joined, byte_starts, byte_ends)
 
 
 def stems(words: tf.Tensor) -> tf.Tensor:

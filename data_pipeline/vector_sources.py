@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from safetensors import SafetensorError, safe_open
 
 from data_pipeline.errors import InputError
@@ -89,8 +89,9 @@ def _principal_components(table: np.ndarray, size: int) -> np.ndarray:
 
 def _hub_file(repository: str, name: str) -> Path:
     """A file from the Hugging Face cache, downloaded only if it is not there."""
-    with suppress(LocalEntryNotFoundError, ValueError):
-        return Path(hf_hub_download(repository, name, local_files_only=True))
+    with suppress(ValueError):
+        if isinstance(cached := try_to_load_from_cache(repository, name), str):
+            return Path(cached)
     try:
         # Without force_download, an unreachable hub is tried again and again, with a warning each time.
         return Path(hf_hub_download(repository, name, force_download=True))

@@ -43,20 +43,7 @@ def permute_rows(rows: tf.Tensor, order: tf.Tensor, inverse: tf.Tensor) -> tf.Te
 
 def fused(inputs: tf.Tensor, weights: Weights, state: State) -> State:
     """The whole sequence in one op. The fastest way to infer while the weights fit in a core's cache."""
-    kernel, recurrent, bias = (tf.cast(weight, tf.float32) for weight in weights)
-    no_peephole = tf.zeros(recurrent.shape[:1])
-    result = tf.raw_ops.BlockLSTMV2(
-        seq_len_max=tf.shape(inputs, tf.int64)[0],
-        x=tf.cast(inputs, tf.float32),
-        h_prev=state[0],
-        cs_prev=state[1],
-        w=tf.concat([kernel, recurrent], 0),
-        b=bias,
-        wci=no_peephole,
-        wcf=no_peephole,
-        wco=no_peephole,
-    )
-    return result.h, result.cs
+    return _fused_with_gradient(*(tf.cast(each, tf.float32) for each in (inputs, *weights, *state)))
 
 
 def looped(inputs: tf.Tensor, weights: Weights, state: State, training: bool) -> State:
@@ -74,22 +61,52 @@ def looped(inputs: tf.Tensor, weights: Weights, state: State, training: bool) ->
 
 def cudnn(inputs: tf.Tensor, weights: Weights, state: State, lengths: tf.Tensor) -> State:
     """cuDNN's kernel. It gives h at every step, but c only at each row's last one, `[batch, units]`."""
-    kernel, recurrent, bias = (tf.cast(weight, tf.float32) for weight in weights)
-    # cuDNN wants each gate's matrix transposed, and a second bias, which is left at zero.
-    parts = [tf.transpose(kernel), tf.transpose(recurrent), tf.zeros_like(bias), bias]
     result = tf.raw_ops.CudnnRNNV3(
         input=tf.cast(inputs, tf.float32),
         input_h=state[0][None],
         input_c=state[1][None],
-        params=tf.concat([tf.reshape(part, [-1]) for part in parts], 0),
+        params=cudnn_parameters(weights),
         sequence_lengths=tf.maximum(lengths, 1),  # it refuses a row that is all padding
         rnn_mode="lstm",
     )
     return result.output, result.output_c[0]
 
 
+def cudnn_parameters(weights: Weights) -> tf.Tensor:
+    """cuDNN wants each gate's matrix transposed, and a second bias, which is left at zero."""
+    kernel, recurrent, bias = (tf.cast(weight, tf.float32) for weight in weights)
+    parts = [tf.transpose(kernel), tf.transpose(recurrent), tf.zeros_like(bias), bias]
+    return tf.concat([tf.reshape(part, [-1]) for part in parts], 0)
+
+
 def _rows(steps: tf.Tensor) -> tf.Tensor:
     return tf.reshape(steps, [-1, steps.shape[-1]])
+
+
+@tf.custom_gradient
+def _fused_with_gradient(*arguments: tf.Tensor) -> tuple[State, Callable]:
+    """TensorFlow's own gradient of this op does not match the LSTM's, so the loop supplies it."""
+    inputs, kernel, recurrent, bias, h, c = arguments
+    no_peephole = tf.zeros(recurrent.shape[:1])
+    result = tf.raw_ops.BlockLSTMV2(
+        seq_len_max=tf.shape(inputs, tf.int64)[0],
+        x=inputs,
+        h_prev=h,
+        cs_prev=c,
+        w=tf.concat([kernel, recurrent], 0),
+        b=bias,
+        wci=no_peephole,
+        wcf=no_peephole,
+        wco=no_peephole,
+    )
+
+    def gradient(*upstream: tf.Tensor) -> State:
+        with tf.GradientTape() as tape:
+            tape.watch(arguments)
+            outputs = tuple(looped(inputs, (kernel, recurrent, bias), (h, c), training=True))
+        return tape.gradient(outputs, arguments, upstream)
+
+    return (result.h, result.cs), gradient
 
 
 def _recurrence(

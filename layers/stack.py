@@ -50,7 +50,9 @@ class RecurrentStack(Layer):
         self.blocks = [kinds[kind](f"{kind}_{index}") for index, kind in enumerate(blocks)]
         self.dropout = SequenceDropout(dropout, shared_dropout, name="dropout")
         self.norms = [
-            keras.layers.RMSNormalization(name=f"{block.name}_norm") for block in self.blocks if residual
+            keras.layers.RMSNormalization(epsilon=1e-3, name=f"{block.name}_norm")
+            for block in self.blocks
+            if residual
         ]
 
     def build(self, inputs_shape: Any) -> None:

@@ -3,12 +3,17 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator
-from typing import NoReturn
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 from absl import app, flags, logging
 
 from data_pipeline.errors import InputError
+from models import limits, storage
+
+if TYPE_CHECKING:
+    from models.reader import Reader
 
 
 def run(main: Callable[[], None]) -> NoReturn:
@@ -17,13 +22,17 @@ def run(main: Callable[[], None]) -> NoReturn:
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
 
     def parse(argv: list[str]) -> list[str]:
-        flags.FLAGS.set_default("verbosity", logging.ERROR)
         if extra := flags.FLAGS(argv)[1:]:
             raise InputError(f"unexpected argument {extra[0]!r}: flags are written --name=value")
         return argv[:1]
 
+    def quietly(_: list[str]) -> None:
+        if not flags.FLAGS["verbosity"].present:
+            logging.set_verbosity(logging.ERROR)
+        main()
+
     try:
-        app.run(lambda _: main(), flags_parser=parse)
+        app.run(quietly, flags_parser=parse)
     except (InputError, flags.Error) as error:
         sys.exit("error: " + " ".join(str(error).split()))
     except KeyboardInterrupt:
@@ -32,6 +41,38 @@ def run(main: Callable[[], None]) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     sys.exit(0)
+
+
+def define_reader_flags(top_k: int) -> None:
+    """The reader, and the options of the Python call."""
+    flags.DEFINE_string(
+        "reader", "bidaf", "A bundled name or a folder that training wrote.", module_name=sys.argv[0]
+    )
+    flags.DEFINE_integer(
+        "top_k", top_k, "The most answers to a question.", 1, limits.TOP_K, module_name=sys.argv[0]
+    )
+    about = "The most words in an answer; 0 for no limit. By default, the reader's own."
+    flags.DEFINE_integer("max_answer_len", None, about, lower_bound=0, module_name=sys.argv[0])
+    about = 'Whether "no answer" competes with the spans.'
+    flags.DEFINE_boolean("handle_impossible_answer", False, about, module_name=sys.argv[0])
+
+
+def output_path(name: str, inputs: Iterable[Path]) -> Path:
+    """Checks, before the work, that a result can be written there and that no input would be lost."""
+    path = Path(name).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
+    if path.exists() and any(map(path.samefile, inputs)):
+        raise InputError(f"{path} is an input, and would be overwritten")
+    return path
+
+
+def load_reader(name: str) -> "Reader":
+    storage.read_settings(storage.find(name))
+    start_tensorflow()
+    from models.reader import load
+
+    return load(name)
 
 
 def start_tensorflow() -> None:

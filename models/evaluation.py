@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from data_pipeline.errors import InputError
 from data_pipeline.examples import Example
+from data_pipeline.files import read_file
 from models import metrics
 
 if TYPE_CHECKING:
@@ -32,6 +35,18 @@ def answer_all(reader: "Reader", examples: Sequence[Example]) -> dict[str, "Answ
 def predict(reader: "Reader", examples: Sequence[Example]) -> dict[str, str]:
     """Predictions in the official format, `{id: answer}`."""
     return {key: answer["answer"] for key, answer in answer_all(reader, examples).items()}
+
+
+def read_predictions(path: Path, examples: Sequence[Example]) -> dict[str, str]:
+    """Reads the official format, plain or gzipped, and checks that it is about these examples."""
+    records = [record for _, record in read_file(path)]
+    if len(records) != 1 or not isinstance(predictions := records[0], dict):
+        raise InputError(f"{path}: predictions must be one JSON object of {{id: answer}}")
+    if wrong := [key for key, answer in predictions.items() if not isinstance(answer, str)]:
+        raise InputError(f"{path}: the prediction for {wrong[0]!r} is not a string")
+    if not any(each.id in predictions for each in examples):
+        raise InputError(f"{path}: none of its ids is in the data, whose first is {examples[0].id!r}")
+    return predictions
 
 
 def score(predictions: Mapping[str, str], examples: Sequence[Example]) -> dict[str, Any]:

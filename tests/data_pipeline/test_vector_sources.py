@@ -211,8 +211,5 @@ def test_the_default_model_loads_and_then_needs_no_network(monkeypatch):
     nearest = np.argsort(-unit @ unit[vectors.pieces.index("king") - 1])[:5]
     assert "kings" in [vectors.pieces[row + 1] for row in nearest]
 
-    def cache_only(*file, local_files_only):
-        return hf_hub_download(*file, local_files_only=local_files_only)
-
-    monkeypatch.setattr(vector_sources, "hf_hub_download", cache_only)
+    monkeypatch.setattr(vector_sources, "hf_hub_download", lambda *_, **__: pytest.fail("asked the hub"))
     assert np.array_equal(load_vectors(size=256).table, vectors.table)

@@ -1,0 +1,44 @@
+"""The SavedModel's two signatures."""
+
+from pathlib import Path
+
+import tensorflow as tf
+
+from layers.lstm_kernels import portable
+from models import limits
+from models.answering import Options, answer
+from models.span_model import SpanModel
+
+FIELDS = ("answer", "score", "start", "end")
+
+
+def save(model: SpanModel, options: Options, path: Path) -> None:
+    def ranked(question: tf.Tensor, context: tf.Tensor, top_k: int) -> dict[str, tf.Tensor]:
+        question, context = tf.unstack(tf.stack([question, context]))  # both must have the same rows
+        rows = tf.range(tf.size(question))
+        allowed = rows < limits.BATCH_ROWS
+        contexts, index = tf.unique(tf.where(allowed, context, ""))
+        result = answer(
+            model, tf.where(allowed, question, ""), contexts, rows, index, options._replace(top_k=top_k)
+        )
+        status = tf.where(allowed, result["status"], f"the batch has over {limits.BATCH_ROWS:,} rows")
+        return {name: result[name] for name in FIELDS} | {"status": status}
+
+    def serving_default(question: tf.Tensor, context: tf.Tensor) -> dict[str, tf.Tensor]:
+        result = ranked(question, context, 1)
+        return result | {name: result[name][:, 0] for name in FIELDS}
+
+    def top_k(question: tf.Tensor, context: tf.Tensor) -> dict[str, tf.Tensor]:
+        return ranked(question, context, options.top_k)
+
+    inputs = [tf.TensorSpec([None], tf.string, name) for name in ("question", "context")]
+    module = tf.Module()
+    module.weights = [weight.value for weight in model.weights]
+    with portable():
+        signatures = {
+            each.__name__: tf.function(each, input_signature=inputs, autograph=False).get_concrete_function()
+            for each in (serving_default, top_k)
+        }
+        tf.saved_model.save(
+            module, str(path), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        )

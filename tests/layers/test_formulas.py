@@ -1,0 +1,155 @@
+"""Each layer against its formula, written slowly on rows with no padding."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import layers
+from layers.span_loss import EVEN_ODDS
+from tests.layers.helpers import CONTEXT_LENGTHS, assert_same_function, cosine, normal, randomize, rows, texts
+
+
+def real(outputs):
+    return [outputs[row, :length] for row, length in enumerate(CONTEXT_LENGTHS)]
+
+
+def test_attention_flow():
+    context, question, context_mask, question_mask = texts(4)
+    similarity = layers.SimilarityMatrix()
+    similarity(context, question)
+
+    def fast():
+        matrix = similarity(context, question)
+        attended, _ = layers.ContextToQuestion()(matrix, question, question_mask)
+        summary, _ = layers.QuestionToContext()(matrix, context, context_mask, question_mask)
+        unpadded = [matrix[row, : len(c), : len(q)] for row, (c, q) in enumerate(rows(context, question))]
+        return list(zip(unpadded, real(attended), summary[:, 0], strict=True))
+
+    def slow():
+        w = tf.reshape(similarity.kernel, [-1])
+        for c, q in rows(context, question):
+            s = tf.convert_to_tensor([[tf.reduce_sum(w * tf.concat([i, j, i * j], 0)) for j in q] for i in c])
+            beta = tf.nn.softmax(tf.reduce_max(s, axis=1))
+            yield s, tf.nn.softmax(s, axis=1) @ q, tf.reduce_sum(beta[:, None] * c, axis=0)
+
+    assert_same_function(fast, lambda: list(slow()), [context, question, similarity.kernel])
+
+
+@pytest.mark.parametrize("residual", [False, True])
+def test_relevancy_filter(residual):
+    context, question, _, question_mask = texts(4)
+    layer = layers.RelevancyFilter(residual)
+
+    def slow():
+        return [
+            tf.stack([p * (residual + tf.reduce_max([cosine(p, word) for word in q])) for p in c])
+            for c, q in rows(context, question)
+        ]
+
+    assert_same_function(lambda: real(layer(context, question, question_mask)[0]), slow, [context, question])
+    assert float(layer(-tf.ones((1, 1, 4)), tf.ones((1, 2, 4)), tf.sequence_mask([1], 2))[1][0, 0]) == -1
+
+
+@pytest.mark.parametrize("strategies", [("full", "max", "mean"), ("mean", "full")])
+def test_multi_perspective_matching(strategies):
+    context, question, _, question_mask = texts(6)
+    layer = layers.MultiPerspectiveMatching(2, strategies)
+    layer(context, question, question_mask)
+
+    def matches(word, q):
+        for index, strategy in enumerate(strategies):
+            for direction, (half, final) in enumerate([(slice(0, 3), -1), (slice(3, 6), 0)]):
+                for w in tf.unstack(layer.kernel[index, direction]):
+                    m = [cosine(w * word[half], w * each[half]) for each in q]
+                    yield {"full": m[final], "max": tf.reduce_max(m), "mean": tf.reduce_mean(m)}[strategy]
+
+    def slow():
+        return [
+            tf.convert_to_tensor([list(matches(word, q)) for word in c]) for c, q in rows(context, question)
+        ]
+
+    fast = lambda: real(layer(context, question, question_mask))  # noqa: E731
+    assert_same_function(fast, slow, [context, question, layer.kernel])
+
+
+def test_self_attention():
+    context, question, mask, _ = texts(6)
+    layer = layers.SelfAttention(4)
+    layer(context, mask)
+
+    def slow():
+        query, key, value, merge = (weight.value for weight in layer.weights)
+        return [
+            tf.nn.softmax((c @ query) @ tf.transpose(c @ key) / 2) @ (c @ value) @ merge
+            for c, _ in rows(context, question)
+        ]
+
+    assert_same_function(lambda: real(layer(context, mask)), slow, [context, *layer.weights])
+
+
+def test_span_head():
+    context, question, *masks = texts(4)
+    layer = layers.SpanHead(hidden_units=3, ask_question=True)
+    layer(context, question, *masks)
+    randomize(layer)
+
+    def slow():
+        for c, q in rows(context, question):
+            pooled = tf.nn.softmax(tf.reduce_sum(q * layer.pooling, 1))[None] @ q / 3**0.5
+            vectors = layer.kernel + tf.reshape(pooled @ layer.question_kernel.value, (2, 3))
+            yield tf.tanh(c @ layer.hidden.kernel.value + layer.hidden.bias) @ tf.transpose(vectors)
+
+    fast = lambda: real(tf.transpose(layer(context, question, *masks), (0, 2, 1)))  # noqa: E731
+    assert_same_function(fast, lambda: list(slow()), [context, question, *layer.weights])
+
+
+def test_character_cnn():
+    layer = layers.CharacterCNN(4, kernel_size=3, character_width=2, alphabet=9)
+    randomize(layer)
+    words = [[1, 2, 3, 4, 5], [6], [7, 8]]
+
+    def slow(word):
+        embedded = tf.pad(tf.gather(layer.table, word), [[1, 1], [0, 0]])
+        windows = [
+            tf.einsum("kc,kcf->f", embedded[at : at + 3], layer.kernel.value) for at in range(len(word))
+        ]
+        return tf.nn.relu(tf.reduce_max(windows, axis=0) + layer.bias)
+
+    padded = tf.ragged.constant(words).to_tensor(shape=(3, 8))
+    assert_same_function(
+        lambda: layer(padded), lambda: tf.stack([slow(word) for word in words]), layer.weights
+    )
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_word_embedding(normalize):
+    layer = layers.WordEmbedding(6, 4, normalize)
+    randomize(layer)
+    table = layer.table.numpy()
+    wanted = np.array([table[3], (table[2] + table[5] + table[2]) / 3**0.5])
+    if normalize:
+        wanted /= np.sqrt((wanted**2).mean(axis=1, keepdims=True))
+    got = layer(np.array([[[3, 0, 0], [2, 5, 2], [0, 0, 0]]]))
+    np.testing.assert_allclose(got[0], [*wanted, np.zeros(4)], atol=1e-6)
+    assert not layer.trainable_weights
+
+
+def test_span_loss():
+    logits, spans = normal(2, 2, 5), np.array([[1, 3], [-1, -1]])
+    start, end = np.exp(logits.numpy()).transpose(1, 0, 2)
+    in_row = start[0, 1] * end[0, 3] / (start[0].sum() * end[0].sum())
+    odds = start.sum(1) * end.sum(1) / np.exp(EVEN_ODDS)
+    plain, full = (layers.SpanLoss(no_answer, reduction=None)(spans, logits) for no_answer in (False, True))
+    np.testing.assert_allclose(plain, [-np.log(in_row), 0], rtol=1e-5)
+    np.testing.assert_allclose(
+        full, -np.log([in_row * odds[0] / (1 + odds[0]), 1 / (1 + odds[1])]), rtol=1e-4
+    )
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_dropout(shared):
+    layer, ones = layers.SequenceDropout(0.25, shared), tf.ones((8, 9, 200))
+    dropped = layer(ones, training=True).numpy()
+    assert np.unique(dropped) == pytest.approx([0, 4 / 3]) and dropped.mean() == pytest.approx(1, abs=0.06)
+    assert (dropped == dropped[:, :1]).all() == shared
+    np.testing.assert_array_equal(layer(ones), ones)

@@ -16,20 +16,13 @@ def make_optimizer(training: Training, steps: int, weights: list[keras.Variable]
         decay_steps=steps - warmup,
         alpha=1.0 if training.schedule == "constant" else 0.0,
     )
-    shared = {"weight_decay": training.weight_decay, "global_clipnorm": training.clip_norm or None}
-    if training.optimizer == "muon":
-        # Orthogonal updates suit the hidden matrices. The thin ones are embeddings and output vectors.
-        thin = [weight.path for weight in weights if len(weight.shape) != 2 or min(weight.shape) < 8]
-        return keras.optimizers.Muon(
-            rate,
-            adam_beta_2=training.beta_2,
-            adam_weight_decay=None,
-            exclude_layers=thin,
-            momentum=0.9,
-            name="optimizer",
-            **shared,
-        )
-    optimizer = keras.optimizers.AdamW(rate, beta_2=training.beta_2, name="optimizer", **shared)
+    optimizer = keras.optimizers.AdamW(
+        rate,
+        training.weight_decay,
+        beta_2=training.beta_2,
+        global_clipnorm=training.clip_norm or None,
+        name="optimizer",
+    )
     optimizer.exclude_from_weight_decay([weight for weight in weights if len(weight.shape) < 2])
     return optimizer
 

@@ -102,7 +102,6 @@ class Training(_Checked):
     epochs: int = _setting(7, "Passes over the training data.", low=1)
     max_steps: int = _setting(0, "The length of the run in steps, in place of epochs; 0 goes by epochs.")
     batch_size: int = _setting(32, "Rows in a step, over all devices.", low=1)
-    optimizer: str = _setting("adamw", "With muon, AdamW still trains the vectors.", ("adamw", "muon"))
     learning_rate: float = _setting(0.003, "The peak learning rate.", low=1e-12)
     schedule: str = _setting("cosine", "What follows the warm-up.", ("cosine", "constant"))
     warmup_steps: int = _setting(100, "Steps over which the rate rises; at most a tenth of the run.")

@@ -129,7 +129,7 @@ def _weigh(architecture: Architecture, log_odds: np.ndarray, score: np.ndarray) 
     """As the reader weighs them: each window's share of the answer, and the probability that any holds it."""
     log_odds = log_odds + architecture.relevance_weight * (score - score.max())
     if architecture.max_windows:
-        log_odds[np.argsort(-score, stable=True)[architecture.max_windows :]] = -np.inf
+        log_odds[np.argsort(-score, kind="stable")[architecture.max_windows :]] = -np.inf
     total = np.logaddexp.reduce(log_odds)
     answerable = np.exp(total - np.logaddexp(total, 0)) if architecture.no_answer else 1
     return np.exp(log_odds - total), float(answerable)

@@ -105,7 +105,9 @@ class Batches:
         corpus, context = self.corpus, self.corpus.context[example]
         question = corpus.text(corpus.question[example])
         if corpus.span[example, 0] < 0:
-            return Row(question, self._words(random.integers(*self._context_windows[context:][:2])), (-1, -1))
+            return Row(
+                question, self._words(int(random.integers(*self._context_windows[context:][:2]))), (-1, -1)
+            )
         start, last = corpus.splits[context] + corpus.span[example]
         if negative and (window := self._without_answer(question, context, start, last, random)) is not None:
             return Row(question, window, (-1, -1))
@@ -118,7 +120,7 @@ class Batches:
         self, question: np.ndarray, context: int, start: int, last: int, random: np.random.Generator
     ) -> np.ndarray | None:
         answer = self.corpus.ids[start : last + 1].tobytes()
-        same_article = self._article_windows[self.corpus.articles[context] :][:2]
+        same_article = tuple(self._article_windows[self.corpus.articles[context] :][:2])
         sources = [same_article, (0, len(self._firsts))][int(random.random() < OTHER_ARTICLES) :]
         asked = np.unique(question)
         for low, high in sources:

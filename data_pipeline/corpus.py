@@ -90,7 +90,7 @@ def build_corpus(
     }
     kept = np.ones(len(examples), bool)
     for reason, faulty in faults.items():
-        for index in np.flatnonzero(faulty & kept):
+        for index in np.flatnonzero(faulty & kept).tolist():
             summary.leave_out(reason, examples[index].id)
         kept &= ~faulty
     if not (kept & answerable).any():

@@ -1,6 +1,5 @@
 """The official SQuAD 1.1 files, downloaded once into a cache."""
 
-import hashlib
 import os
 import tempfile
 from pathlib import Path
@@ -10,6 +9,7 @@ import requests
 from tqdm import tqdm
 
 from data_pipeline.errors import InputError
+from data_pipeline.files import sha256
 
 SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/"
 SQUAD_BYTES = {"train": 30_288_272, "dev": 4_854_279}
@@ -32,14 +32,14 @@ def squad_file(split: Literal["train", "dev"]) -> Path:
     url = f"{(os.environ.get('SPANZOO_SQUAD_URL') or SQUAD_URL).rstrip('/')}/{path.name}"
     advice = "or give local files with --train_file and --dev_file"
     try:
-        if path.is_file() and _sha256(path) == SQUAD_SHA256[split]:
+        if path.is_file() and sha256(path) == SQUAD_SHA256[split]:
             return path
         path.parent.mkdir(parents=True, exist_ok=True)
         # Each process downloads to a place of its own, and only a checked file gets the final name.
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             download = Path(scratch, path.name)
             _download(url, download, SQUAD_BYTES[split])
-            if _sha256(download) != SQUAD_SHA256[split]:
+            if sha256(download) != SQUAD_SHA256[split]:
                 raise InputError(f"{url} is not the official file (its sha256 differs); try again, {advice}")
             return download.replace(path)
     except requests.RequestException as error:
@@ -55,11 +55,6 @@ def _download(url: str, path: Path, size: int) -> None:
         with path.open("wb") as file, tqdm(desc=path.name, total=size, unit="B", unit_scale=True) as progress:
             for chunk in response.iter_content(1 << 16):
                 progress.update(file.write(chunk))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _reason(error: requests.RequestException) -> str:

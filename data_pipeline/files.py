@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import gzip
+import hashlib
 import io
 import itertools
 import json
@@ -47,6 +48,11 @@ def read_standard_input() -> Records:
     name = "standard input"
     with _reading(name):
         yield from _json_lines(codecs.iterdecode(sys.stdin.buffer, "utf-8-sig"), name)
+
+
+def sha256(path: Path) -> str:
+    with _reading(str(path)), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextlib.contextmanager

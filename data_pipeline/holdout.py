@@ -10,7 +10,7 @@ from data_pipeline.examples import Example
 def hold_out(examples: Sequence[Example], share: float) -> tuple[list[Example], list[Example]]:
     """The examples to train on, and those of `share` of the articles, which may round to none.
 
-    The articles are picked by a hash of their names, so every seed and every order of the file picks the same.
+    Articles are picked by a hash of their names, so every seed and every order of the file picks the same.
     """
     articles = sorted(
         set(map(article_of, examples)),

@@ -11,7 +11,8 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 from data_pipeline.errors import InputError
 from export.signatures import FIELDS
-from models.answering import OK, Options
+from models.answering import Options
+from models.passages import OK
 from models.reader import Reader
 
 # TensorFlow Serving links TensorFlow's own CPU kernels, and some of tensorflow-text's. These three are among

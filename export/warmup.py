@@ -1,4 +1,4 @@
-"""Requests that a server runs before it takes traffic, so that no caller waits for the graph to be optimised."""
+"""Requests that a server runs before it takes traffic, so that no caller waits for a cold graph."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

@@ -1,7 +1,7 @@
 """Keras layers for span extraction: tensors in, tensors out.
 
-Shapes are named `[batch, context, question, width]`. A mask is boolean, true at real words, with the padding
-on the right. What a layer gives at a real word never depends on the padding.
+Shapes are named `[batch, context, question, width]`. A mask is boolean, true at real words, and the padding
+comes after them. What a layer gives at a real word never depends on the padding.
 """
 
 from layers.attention_flow import ContextToQuestion, QuestionToContext, SimilarityMatrix

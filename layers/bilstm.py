@@ -10,7 +10,7 @@ from keras import ops
 from layers.base import Shape, Tensor, register
 
 if ON_TENSORFLOW := keras.backend.backend() == "tensorflow":
-    from layers import lstm_kernels
+    from layers import lstm_kernels as kernels
 
 # Up to this many weights in one direction, the fused kernel infers faster than the loop.
 FUSED_WEIGHTS = 100_000
@@ -67,14 +67,16 @@ class BiLSTM(keras.layers.Layer):
         zeros = [ops.zeros((batch, self.units), "float32")] * 4
         first = [ops.cast(part, "float32") for part in initial_state or zeros]
 
-        # The backward direction reads each row's real words in reverse, so its padding comes last too.
-        forward = ops.broadcast_to(ops.arange(time), (batch, time))
-        backward = ops.where(mask, lengths[:, None] - 1 - forward, forward)
+        # The step at which each word is read. In both directions the padding comes last.
+        real_so_far = ops.cumsum(ops.cast(mask, "int32"), axis=1)
+        padding = lengths[:, None] + ops.arange(time) - real_so_far
+        steps = (
+            ops.where(mask, real_so_far - 1, padding),
+            ops.where(mask, lengths[:, None] - real_so_far, padding),
+        )
         results = [
-            self._direction(inputs, order, lengths, weights, state, bool(training))
-            for order, weights, state in zip(
-                (forward, backward), self.directions, (first[:2], first[2:]), strict=True
-            )
+            self._direction(inputs, step, lengths, weights, state, bool(training))
+            for step, weights, state in zip(steps, self.directions, (first[:2], first[2:]), strict=True)
         ]
         outputs = ops.concatenate([ops.cast(output, inputs.dtype) for output, _ in results], axis=-1)
         outputs *= ops.cast(mask, outputs.dtype)[..., None]
@@ -85,38 +87,43 @@ class BiLSTM(keras.layers.Layer):
         return outputs, [ops.cast(part, inputs.dtype) for part in state]
 
     def _direction(
-        self, inputs: Tensor, order: Tensor, lengths: Tensor, weights: Tensor, state: Tensor, training: bool
+        self, inputs: Tensor, step: Tensor, lengths: Tensor, weights: Tensor, state: Tensor, training: bool
     ) -> tuple[Tensor, list[Tensor]]:
-        """Reads each row's words in `order`, and returns the outputs in their places and the final state."""
+        """Reads each word at its `step`, and returns the outputs in their places and the final state."""
         batch, time, width = ops.shape(inputs)
-        rows = ops.arange(batch)
-        # One gather both reorders the words and makes them time-major. `order` is its own inverse.
-        to_steps = ops.reshape(ops.transpose(rows[:, None] * time + order), (-1,))
-        to_words = ops.reshape(order * batch + rows[:, None], (-1,))
+        rows, gates = ops.arange(batch), 4 * self.units
+        # One gather both reorders the words and makes them time-major.
+        word_order = ops.reshape(step * batch + rows[:, None], (-1,))
+        step_order = ops.scatter(word_order[:, None], ops.arange(batch * time), (batch * time,))
 
-        def permute(x: Tensor, there: Tensor, back: Tensor) -> Tensor:
-            x = ops.reshape(x, (-1, x.shape[-1]))
-            return (
-                lstm_kernels.permute_rows(x, there, back)
+        def permute(x: Tensor, order: Tensor, inverse: Tensor, *shape: Tensor) -> Tensor:
+            flat = ops.reshape(x, (-1, x.shape[-1]))
+            moved = (
+                kernels.permute(flat, order, inverse)
                 if training and ON_TENSORFLOW
-                else ops.take(x, there, 0)
+                else ops.take(flat, order, 0)
             )
+            return ops.reshape(moved, (*shape, x.shape[-1]))
+
+        def by_step(x: Tensor) -> Tensor:
+            return permute(x, step_order, word_order, time, batch)
 
         def at_last_word(x: Tensor) -> Tensor:
             return ops.take(ops.reshape(x, (-1, self.units)), ops.maximum(lengths - 1, 0) * batch + rows, 0)
 
-        steps = ops.reshape(permute(inputs, to_steps, to_words), (time, batch, width))
-        weights = [ops.convert_to_tensor(weight) for weight in weights]
+        kernel, recurrent, bias = weights = [ops.convert_to_tensor(weight) for weight in weights]
         if not ON_TENSORFLOW:
-            h, c = _scan(steps, weights, state)
-        elif lstm_kernels.wants_cudnn():
-            h, c = lstm_kernels.cudnn(steps, weights, state, lengths)
-        elif not training and (width + self.units) * 4 * self.units <= FUSED_WEIGHTS:
-            h, c = lstm_kernels.fused(steps, weights, state)
+            h, c = _scan(by_step(inputs), weights, state)
+        elif kernels.wants_cudnn():
+            h, c = kernels.cudnn(by_step(inputs), weights, state, lengths)
+        elif not training and (width + self.units) * gates <= FUSED_WEIGHTS:
+            h, c = kernels.fused(by_step(inputs), weights, state)
+        elif width > gates:  # reorder whichever is narrower
+            h, c = kernels.looped(by_step(kernels.project(inputs, kernel, bias)), recurrent, state, training)
         else:
-            h, c = lstm_kernels.looped(steps, weights, state, training)
-        outputs = ops.reshape(permute(h, to_words, to_steps), (batch, time, self.units))
-        return outputs, [at_last_word(h), c if len(c.shape) == 2 else at_last_word(c)]
+            h, c = kernels.looped(kernels.project(by_step(inputs), kernel, bias), recurrent, state, training)
+        last_c = c if len(c.shape) == 2 else at_last_word(c)
+        return permute(h, word_order, step_order, batch, time), [at_last_word(h), last_c]
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> Tensor:
         return (previous_mask, [None] * 4) if self.return_state else previous_mask

@@ -31,14 +31,14 @@ def wants_cudnn() -> bool:
     return not _portable.get() and bool(tf.config.list_logical_devices("GPU"))
 
 
-def permute_rows(rows: tf.Tensor, order: tf.Tensor, inverse: tf.Tensor) -> tf.Tensor:
+def permute(rows: tf.Tensor, order: tf.Tensor, inverse: tf.Tensor) -> tf.Tensor:
     """`rows[order]`, whose gradient is one more gather, where a plain gather's would be a scatter."""
 
     @tf.custom_gradient
-    def permute(x: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+    def gather(x: tf.Tensor) -> tuple[tf.Tensor, Callable]:
         return tf.gather(x, order), lambda gradient: tf.gather(gradient, inverse)
 
-    return permute(rows)
+    return gather(rows)
 
 
 def fused(inputs: tf.Tensor, weights: Weights, state: State) -> State:
@@ -46,13 +46,14 @@ def fused(inputs: tf.Tensor, weights: Weights, state: State) -> State:
     return _fused_with_gradient(*(tf.cast(each, tf.float32) for each in (inputs, *weights, *state)))
 
 
-def looped(inputs: tf.Tensor, weights: Weights, state: State, training: bool) -> State:
-    """One input product for all steps, in the inputs' precision, and then the recurrence in float32."""
-    kernel, recurrent, bias = weights
-    products = tf.nn.bias_add(
-        tf.matmul(_rows(inputs), tf.cast(kernel, inputs.dtype)), tf.cast(bias, inputs.dtype)
-    )
-    products = tf.reshape(products, [tf.shape(inputs)[0], tf.shape(inputs)[1], kernel.shape[1]])
+def project(inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    """The inputs' share of the gates: one product for all steps, in the inputs' precision."""
+    products = tf.nn.bias_add(_rows(inputs) @ tf.cast(kernel, inputs.dtype), tf.cast(bias, inputs.dtype))
+    return tf.reshape(products, [tf.shape(inputs)[0], tf.shape(inputs)[1], kernel.shape[1]])
+
+
+def looped(products: tf.Tensor, recurrent: tf.Tensor, state: State, training: bool) -> State:
+    """The recurrence over what `project` gives, as a loop in float32."""
     arguments = tf.cast(products, tf.float32), tf.cast(recurrent, tf.float32), *state
     if training:
         return _recurrence_with_gradient(*arguments)
@@ -103,14 +104,14 @@ def _fused_with_gradient(*arguments: tf.Tensor) -> tuple[State, Callable]:
     def gradient(*upstream: tf.Tensor) -> State:
         with tf.GradientTape() as tape:
             tape.watch(arguments)
-            outputs = tuple(looped(inputs, (kernel, recurrent, bias), (h, c), training=True))
+            outputs = tuple(looped(project(inputs, kernel, bias), recurrent, (h, c), training=True))
         return tape.gradient(outputs, arguments, upstream)
 
     return (result.h, result.cs), gradient
 
 
 def _recurrence(
-    products: tf.Tensor, recurrent: tf.Tensor, h: tf.Tensor, c: tf.Tensor, keep: int
+    products: tf.Tensor, recurrent: tf.Tensor, h: tf.Tensor, c: tf.Tensor, *, keep: int
 ) -> list[tf.TensorArray]:
     """Runs the cell over time, and records the first `keep` of: h, c, tanh(c), the last c, i, f, g, o."""
     steps = tf.shape(products)[0]

@@ -41,7 +41,7 @@ class RecurrentStack(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        kinds = {
+        kinds: dict[str, Any] = {
             "lstm": lambda name: BiLSTM(units, True, name=name),
             "attention": lambda name: SelfAttention(units, name=name),
         }

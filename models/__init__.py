@@ -11,7 +11,9 @@ from typing import Any
 
 from models.recipes import MODELS
 
-_MODULES = {"Reader": "reader", "load": "reader"} | {entry.class_name: name for name, entry in MODELS.items()}
+_MODULES = {"Reader": "reader", "load": "reader", "explain": "explanation"} | {
+    entry.class_name: name for name, entry in MODELS.items()
+}
 __all__ = list(_MODULES)
 
 

@@ -21,7 +21,7 @@ class BiDAF(SpanModel):
     def call(self, inputs: Inputs, training: bool | None = None, explain: bool = False) -> Tensor:
         # Embedding and contextual layers.
         context, question, context_mask, question_mask = self.embed(inputs, training)
-        context, _ = self.encoder(context, context_mask, training=training)
+        context = self.encode_alone(context, inputs, training)
         question, _ = self.question_encoder(question, question_mask, training=training)
 
         # Attention layer.

@@ -53,7 +53,7 @@ def define_reader_flags(top_k: int) -> None:
     )
     about = "The most words in an answer; 0 for no limit. By default, the reader's own."
     flags.DEFINE_integer("max_answer_len", None, about, lower_bound=0, module_name=sys.argv[0])
-    about = 'Whether "no answer" competes with the spans.'
+    about = 'Answer "" when the context more likely than not has no answer.'
     flags.DEFINE_boolean("handle_impossible_answer", False, about, module_name=sys.argv[0])
 
 

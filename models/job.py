@@ -1,12 +1,12 @@
 """What a training run is asked to do. Everything here is checked before TensorFlow is loaded."""
 
 import dataclasses
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from data_pipeline.errors import InputError
+from data_pipeline.files import sha256
 from data_pipeline.loading import source_files
 from models import storage
 from models.recipes import FINE_TUNING, recipe_settings
@@ -27,8 +27,8 @@ class Job:
             "model": self.model,
             **dataclasses.asdict(self.architecture),
             **dataclasses.asdict(self.training),
-            "init_from_sha256": self.init_from and _sha256(self.init_from / storage.WEIGHTS),
-            "train_file_sha256": [_sha256(path) for path in source_files(train_file)],
+            "init_from_sha256": self.init_from and sha256(self.init_from / storage.WEIGHTS),
+            "train_file_sha256": [sha256(path) for path in source_files(train_file)],
         }
 
 
@@ -57,8 +57,3 @@ def make_job(
                 f"--recipe={recipe} cannot be used with --init_from: the reader keeps its own architecture"
             )
     return Job(model, *sort_settings(base | dict(settings)), folder, "max_answer_len" not in settings)
-
-
-def _sha256(path: Path) -> str:
-    with storage.reading(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

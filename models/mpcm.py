@@ -9,7 +9,7 @@ from models.span_model import Inputs, SpanModel
 
 @register
 class MPCM(SpanModel):
-    """Each context word is matched with the question from several perspectives. The arguments are `SpanModel`'s."""
+    """Each word is matched with the question from many perspectives. The arguments are `SpanModel`'s."""
 
     model_name = "mpcm"
 

@@ -1,8 +1,10 @@
 """Text in, answers out: the Python call."""
 
+import functools
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,9 @@ import tensorflow as tf
 from data_pipeline.errors import InputError
 from data_pipeline.tokenizer import as_tensor
 from models import limits, storage
-from models.answering import OK, Options, answer
+from models.answering import Options, answer
+from models.passages import OK
+from models.recipes import MODELS, model_class
 from models.span_model import SpanModel
 
 Answer = dict[str, Any]
@@ -30,7 +34,7 @@ def load(reader: str | os.PathLike = "bidaf", **settings: Any) -> "Reader":
 
 
 class Reader:
-    """Answers questions with a model. It sees the model's weights as they change, and threads can share it."""
+    """Answers questions with a model. It sees the weights as they change, and threads can share it."""
 
     def __init__(self, model: SpanModel) -> None:
         self.model = model
@@ -56,7 +60,7 @@ class Reader:
         Args:
             top_k: the most answers to a question.
             max_answer_len: the most words in an answer; 0 for no limit. By default, the reader's own.
-            handle_impossible_answer: whether "no answer", which is "", competes with the spans.
+            handle_impossible_answer: whether to answer "" when the context more likely has no answer.
         """
         rows = self.stream(_pairs(question, context), top_k, max_answer_len, handle_impossible_answer)
         results = [answers[0] if top_k == 1 else answers for answers in rows]
@@ -101,6 +105,8 @@ class Reader:
     def save(self, folder: str | os.PathLike) -> None:
         """Writes a reader folder, which `load` and every command can open. It must be new or empty."""
         path = Path(folder)
+        if type(self.model) not in map(model_class, MODELS):
+            raise InputError("a reader folder holds no code, so save a model of your own as a .keras file")
         if path.exists() and (path.is_file() or any(path.iterdir())):
             raise InputError(f"{path} exists and is not empty")
         path.mkdir(parents=True, exist_ok=True)
@@ -110,13 +116,15 @@ class Reader:
         """Checks the options of a call, and fills in the reader's defaults."""
         architecture = self.model.architecture
         max_answer_len = architecture.max_answer_len if max_answer_len is None else max_answer_len
-        if not 1 <= top_k <= limits.TOP_K:
-            raise InputError(f"top_k must be from 1 to {limits.TOP_K}, not {top_k}")
-        if max_answer_len < 0:
-            raise InputError(f"max_answer_len must be at least 0, not {max_answer_len}")
+        if not (isinstance(top_k, Integral) and 1 <= top_k <= limits.TOP_K):
+            raise InputError(f"top_k must be a whole number from 1 to {limits.TOP_K}, not {top_k!r}")
+        if not (isinstance(max_answer_len, Integral) and max_answer_len >= 0):
+            raise InputError(f"max_answer_len must be a whole number, 0 or more, not {max_answer_len!r}")
         if handle_impossible_answer and not architecture.no_answer:
             raise InputError("handle_impossible_answer needs a reader that was trained with no_answer")
-        return Options(top_k, min(max_answer_len, architecture.window), bool(handle_impossible_answer))
+        return Options(
+            int(top_k), min(int(max_answer_len), architecture.window), bool(handle_impossible_answer)
+        )
 
     def _run(
         self, questions: Sequence[str], contexts: Sequence[str], rows: Iterable[int], options: Options
@@ -125,7 +133,9 @@ class Reader:
         distinct: dict[str, int] = {}
         numbers = [distinct.setdefault(context, len(distinct)) for context in contexts]
         pairs = tf.constant(list(rows), tf.int32), tf.constant(numbers, tf.int32)
-        result = self._traced()(as_tensor(questions), as_tensor(distinct), *pairs, *map(tf.constant, options))
+        result = self._traced()(
+            as_tensor(questions), as_tensor(distinct), *pairs, Options(*map(tf.constant, options))
+        )
         fields = (result[name].numpy().tolist() for name in ("status", "score", "start", "end", "document"))
         return [_answers(contexts, *row) for row in zip(*fields, strict=True)]
 
@@ -134,10 +144,10 @@ class Reader:
             if self._graph is None:
                 strings, numbers = tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)
                 options = (tf.TensorSpec([], kind) for kind in (tf.int32, tf.int32, tf.bool))
-                function = tf.function(
-                    lambda *a: answer(self.model, *a[:4], Options(*a[4:])), autograph=False
+                function = tf.function(functools.partial(answer, self.model), autograph=False)
+                self._graph = function.get_concrete_function(
+                    strings, strings, numbers, numbers, Options(*options)
                 )
-                self._graph = function.get_concrete_function(strings, strings, numbers, numbers, *options)
         return self._graph
 
 
@@ -160,7 +170,7 @@ def _answers(contexts: Sequence[str], status: bytes, *fields: list) -> list[Answ
 def _pairs(question: Any, context: Any) -> Iterable[Pair]:
     if not isinstance(question, Iterable) or not isinstance(context, Iterable | None):
         raise InputError("give a question and a context: strings, lists of strings, or dicts that hold both")
-    questions = [question] if isinstance(question, str | bytes | Mapping) else list(question)
+    questions: list[Any] = [question] if isinstance(question, str | bytes | Mapping) else list(question)
     if context is None:
         if not all(
             isinstance(each, Mapping) and {"question", "context"} <= each.keys() for each in questions
@@ -168,12 +178,12 @@ def _pairs(question: Any, context: Any) -> Iterable[Pair]:
             raise InputError('give a context, or dicts that each have a "question" and a "context"')
         return [(each["question"], each["context"]) for each in questions]
     if isinstance(context, str | bytes):
-        return [(each, context) for each in questions]  # type: ignore[misc]
+        return [(each, context) for each in questions]
     contexts = list(context)
     questions *= len(contexts) if isinstance(question, str) else 1
     if len(questions) != len(contexts):
         raise InputError(f"there are {len(questions)} questions and {len(contexts)} contexts")
-    return zip(questions, contexts, strict=True)  # type: ignore[arg-type]
+    return zip(questions, contexts, strict=True)
 
 
 def _check_texts(row: int, question: Any, context: Any) -> None:

@@ -20,12 +20,7 @@ History = list[dict[str, float]]
 @contextlib.contextmanager
 def claim(folder: Path, record: dict[str, Any]) -> Iterator[None]:
     """Holds the folder for one run, which must be new to it or be the run that is already there."""
-    ours = {LOCK, RECORD + storage.PARTIAL}
-    if (
-        folder.exists()
-        and not (folder / RECORD).exists()
-        and (folder.is_file() or {p.name for p in folder.iterdir()} - ours)
-    ):
+    if folder.exists() and not _is_ours(folder):
         raise InputError(f"{folder} holds something other than a training run: choose another --output_dir")
     lock = filelock.FileLock(folder / LOCK, blocking=False)
     try:
@@ -41,6 +36,15 @@ def claim(folder: Path, record: dict[str, Any]) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _is_ours(folder: Path) -> bool:
+    """Whether the folder is empty, or a run has written its record there."""
+    with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
+        if not {path.name for path in folder.iterdir()} - {LOCK, RECORD + storage.PARTIAL}:
+            return True
+        return "train_file_sha256" in json.loads((folder / RECORD).read_bytes())["settings"]
+    return False
 
 
 def _check_same_run(folder: Path, record: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Every setting of a model, of how it reads and of how it is trained. Each is also a flag of `models.train`."""
+"""Every setting of a model, of how it reads and of how it is trained. Each is a flag of `models.train`."""
 
 import dataclasses
 import math
@@ -23,13 +23,10 @@ def _share(default: float, about: str) -> Any:
 class _Checked:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value, choices, (low, high) = (
-                getattr(self, field.name),
-                field.metadata["choices"],
-                field.metadata["range"],
-            )
-            kind = type(field.default)
-            if kind is tuple and isinstance(value, list):
+            value: Any = getattr(self, field.name)
+            choices, (low, high) = field.metadata["choices"], field.metadata["range"]
+            kind: Any = type(field.default)
+            if kind is tuple and type(value) is list:
                 object.__setattr__(self, field.name, value := tuple(value))
             if not isinstance(value, (int, float) if kind is float else kind):
                 raise InputError(f"{field.name} must be of type {kind.__name__}, not {value!r}")
@@ -84,7 +81,7 @@ class Architecture(_Checked):
     question_cut: int = _setting(0, "The same for a question.", high=limits.QUESTION_WORDS)
     relevance_weight: float = _setting(0.5, "Weight of a window's BM25 score beside the network's evidence.")
     max_windows: int = _setting(
-        0, "Read only this many windows for a question, the best by BM25; 0 reads all."
+        12, "Read only this many windows for a question, the best by BM25; 0 reads all."
     )
 
     def __post_init__(self) -> None:

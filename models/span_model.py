@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import keras
 import numpy as np
 import tensorflow as tf
+from keras import ops
 
 import layers
 from data_pipeline.alignment import Summary, align
@@ -22,7 +23,7 @@ from data_pipeline.vector_sources import load_vectors
 from data_pipeline.vectors import WordVectors
 from layers.base import Tensor
 from models import limits
-from models.recipes import recipe_settings
+from models.recipes import MODELS, recipe_settings
 from models.settings import Architecture, Training, sort_settings
 
 Inputs = Mapping[str, Tensor]
@@ -66,14 +67,19 @@ class SpanModel(keras.Model):
         super().__init__(**{"name": self.model_name} | options)
         if misplaced := settings.keys() & {field.name for field in dataclasses.fields(Training)}:
             raise InputError(f"{', '.join(sorted(misplaced))}: give this to compile, dataset or fit instead")
-        self.architecture = a = sort_settings(recipe_settings(self.model_name, recipe) | settings)[0]
+        # A model outside the registry has no recipe of its own, and starts from the defaults.
+        base = (
+            recipe_settings(self.model_name, recipe) if self.model_name in MODELS or recipe != "tuned" else {}
+        )
+        self.architecture = a = sort_settings(base | settings)[0]
         vectors = vectors or load_vectors(a.word_vectors, size=a.vector_size or None)
         self.tokenizer = Tokenizer(vectors.pieces, vectors.lowercase)
         self.supports_jit = False  # every batch has a shape of its own, and XLA would compile each
 
         feature_width = 2 * a.hidden_size if a.word_features else 0
+        pieces, vector_size = vectors.table.shape
         self.embedding = layers.TextEmbedding(
-            *vectors.table.shape, a.character_filters, feature_width, a.dropout, name="embedding"
+            pieces, vector_size, a.character_filters, feature_width, a.dropout, name="embedding"
         )
         self.embedding.words.table.assign(vectors.table)
         stack = functools.partial(
@@ -103,6 +109,15 @@ class SpanModel(keras.Model):
         """The context's and the question's word vectors, and then their masks."""
         context, question = self.embedding(inputs, training=training)
         return context, question, inputs["context_words"] != 0, inputs["question_words"] != 0
+
+    def encode_alone(self, context: Tensor, inputs: Inputs, training: bool | None) -> Tensor:
+        """Encodes contexts with no state from the question. Where nothing else in them depends on their row,
+        as match features and dropout do, equal contexts are encoded once."""
+        mask = inputs["context_words"] != 0
+        if training or self.architecture.word_features:
+            return self.encoder(context, mask, training=training)[0]
+        _, first, index = ops.unique(inputs["context_words"], False, True, True, axis=0)
+        return ops.take(self.encoder(ops.take(context, first, 0), ops.take(mask, first, 0))[0], index, 0)
 
     @property
     def vectors(self) -> WordVectors:

@@ -20,7 +20,7 @@ from models.recipes import model_class
 class Trainer:
     """Drives `SpanModel.train_step` under a strategy.
 
-    `fit` cannot resume in the middle of an epoch, and fails on several workers, so this loop stands in for it.
+    `fit` cannot resume in the middle of an epoch, and fails on several workers, so this stands in for it.
     """
 
     def __init__(

@@ -8,6 +8,7 @@ import math
 import signal
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -117,6 +118,8 @@ class _Run:
 
     def finish(self, checkpoint_seconds: float) -> None:
         trainer, per_epoch = self.trainer, self.trainer.batches.steps_per_epoch
+        if (replicas := trainer.strategy.num_replicas_in_sync) > 1:
+            _say(f"Training on {replicas} devices")
         if trainer.step:
             _say(f"Resuming {self.folder} at step {trainer.step:,} of {trainer.steps:,}")
         options = {
@@ -126,14 +129,15 @@ class _Run:
             "disable": not self.chief,
         }
         bar = evaluation.progress(total=trainer.steps, initial=trainer.step, desc="Training", **options)
-        saved_at, recent, done = time.monotonic(), [], self._out_of_patience()
+        saved_at, done = time.monotonic(), self._out_of_patience()
+        recent: deque[float] = deque(maxlen=LOG_STEPS)
         with _caught_signals() as signals, bar:
             while trainer.step < trainer.steps and not done:
                 loss, interrupted = trainer.advance(bool(signals))
                 if not math.isfinite(loss):
                     raise self._diverged()
                 self.epoch_loss += (loss, 1)
-                recent = [*recent[1 - LOG_STEPS :], loss]
+                recent.append(loss)
                 bar.set_postfix(loss=f"{np.mean(recent):.3f}", refresh=False)
                 bar.update()
                 if self.chief and trainer.step % LOG_STEPS == 0:
@@ -196,6 +200,6 @@ class _Run:
 
     def _diverged(self) -> InputError:
         return InputError(
-            f"the loss or the weights are not finite at step {self.trainer.step:,}, so that step was not saved: "
+            f"the loss or the weights are not finite at step {self.trainer.step:,}, which was not saved: "
             "try a lower --learning_rate"
         )

@@ -27,7 +27,7 @@ def test_windows_cover_each_text_evenly_and_own_each_word_once(lengths, size, sh
 
 
 def test_bm25_equals_its_formula():
-    windows, questions = [[1, 2, 2], [2, 3], [3, 4, 5]], [[2, 4], [9, 3]]
+    windows, questions = ["abb", "bc", "cde"], ["bd", "zc"]
     pairs = [(0, 0), (0, 1), (0, 2), (1, 1), (1, 2)]
 
     def slow(question, window):
@@ -37,5 +37,5 @@ def test_bm25_equals_its_formula():
             rarity = math.log(1 + (len(mine) - holders + 0.5) / (holders + 0.5))
             yield rarity * count * (SATURATION + 1) / (count + SATURATION)
 
-    arguments = [1, 2, 2, 3, 4, 5], [0, 2, 3], [3, 2, 3], [2, 4, 9, 3], [0, 2, 4], *zip(*pairs, strict=True)
+    arguments = [*"abBcde"], [0, 2, 3], [3, 2, 3], [*"bdzC"], [0, 2, 4], *zip(*pairs, strict=True)
     assert bm25(*map(tf.constant, arguments)).numpy() == pytest.approx([sum(slow(*pair)) for pair in pairs])

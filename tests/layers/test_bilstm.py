@@ -8,8 +8,8 @@ from layers import BiLSTM, bilstm, lstm_kernels
 from tests.layers.helpers import assert_same_function, normal, randomize, texts
 
 
-def check_against_stock_keras(training, wrap=lambda function: function):
-    inputs, _, mask, _ = texts(5)
+def check_against_stock_keras(training, wrap=lambda function: function, width=5):
+    inputs, _, mask, _ = texts(width)
     state = [normal(3, 4, seed=seed) for seed in range(4)]
     ours = BiLSTM(4, return_state=True)
     stock = keras.layers.Bidirectional(
@@ -36,6 +36,12 @@ def test_each_kernel_equals_stock_keras(kernel, wrap, monkeypatch):
     monkeypatch.setattr(bilstm, "ON_TENSORFLOW", kernel != "keras.ops")
     with lstm_kernels.portable():
         check_against_stock_keras("gradient" in kernel, wrap)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_wide_inputs_equal_stock_keras(training, monkeypatch):
+    monkeypatch.setattr(bilstm, "FUSED_WEIGHTS", 0)
+    check_against_stock_keras(training, tf.function, width=20)
 
 
 @pytest.mark.gpu
@@ -81,5 +87,5 @@ def test_a_row_of_padding_gives_zeros_and_keeps_its_state(training):
 
 def test_it_follows_keras_masks_through_a_stack():
     model = keras.Sequential([keras.layers.Embedding(9, 3, mask_zero=True), BiLSTM(4), BiLSTM(2)])
-    alone, padded = model(np.array([[1, 2, 3]])), model(np.array([[1, 2, 3, 0, 0]]))
-    np.testing.assert_allclose(padded[:, :3], alone, atol=1e-6)
+    alone, padded = model(np.array([[1, 2, 3]])), model(np.array([[0, 1, 2, 0, 3, 0]]))
+    np.testing.assert_allclose(padded.numpy()[:, [1, 2, 4]], alone, atol=1e-6)

@@ -1,0 +1,1 @@
+"""Measurements that anyone can repeat from a clone. They are not installed."""

@@ -1,8 +1,9 @@
 """From a corpus to length-bucketed `tf.data` batches."""
 
+import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +47,9 @@ class Batches:
         self.batch_size, self.window, self.seed = batch_size, window, seed
         self.rows_per_epoch = len(corpus) + round(len(corpus) * negatives)
         self.steps_per_epoch = math.ceil(self.rows_per_epoch / batch_size)
+        self._order, self._pool = (
+            functools.lru_cache(2)(make) for make in (self._make_order, self._make_pool)
+        )
 
         lengths = np.diff(corpus.splits)[: len(corpus.articles)]
         plan = plan_windows(tf.constant(lengths, tf.int32), window, overlap)
@@ -65,41 +69,44 @@ class Batches:
         Each step's batch is cut into equal parts, one for each of the `replicas`, and the dataset gives the
         parts that `mine` selects. A row that only evens out the parts has a weight of 0.
         """
+        parts = range(replicas)[mine]
 
-        def parts() -> Iterator[tuple]:
-            for rows in self.rows(first_step):
-                arrays = _arrays(rows, replicas)
-                yield from list(zip(*(np.split(array, replicas) for array in arrays), strict=True))[mine]
+        def arrays(number: int) -> list[np.ndarray]:
+            step, index = divmod(number, len(parts))
+            return [np.split(each, replicas)[parts[index]] for each in _arrays(self.rows(step), replicas)]
 
-        return self._encoded(parts)
+        return self._encoded(tf.data.Dataset.counter(first_step * len(parts)), arrays)
 
-    def epochs(self) -> tf.data.Dataset:
+    def epochs(self, replicas: int = 1) -> tf.data.Dataset:
         """One epoch, as `fit` and `evaluate` want it. Each pass over the dataset is shuffled afresh."""
-        passes = itertools.count()
-        replicas = tf.distribute.get_strategy().num_replicas_in_sync
+        firsts = itertools.count(0, self.steps_per_epoch)
 
-        def epoch() -> Iterator[tuple]:
-            for rows in itertools.islice(
-                self.rows(next(passes) * self.steps_per_epoch), self.steps_per_epoch
-            ):
-                yield _arrays(rows, replicas)
+        def steps(_: tf.Tensor) -> tf.data.Dataset:
+            first = tf.numpy_function(lambda: np.int64(next(firsts)), [], tf.int64)
+            return tf.data.Dataset.counter(tf.reshape(first, [])).take(self.steps_per_epoch)
 
-        return self._encoded(epoch).apply(tf.data.experimental.assert_cardinality(self.steps_per_epoch))
+        dataset = self._encoded(
+            tf.data.Dataset.range(1).flat_map(steps), lambda step: _arrays(self.rows(step), replicas)
+        )
+        return dataset.apply(tf.data.experimental.assert_cardinality(self.steps_per_epoch))
 
-    def rows(self, first_step: int = 0) -> Iterator[list[Row]]:
-        """The rows of each batch, from `first_step` on."""
-        first_epoch, skip = divmod(first_step, self.steps_per_epoch)
-        for epoch in itertools.count(first_epoch):
-            random = np.random.default_rng([self.seed, epoch])
-            shuffled, order = random.permutation(len(self.corpus)), random.permutation(self.rows_per_epoch)
-            for pool in range(skip // POOL, math.ceil(self.steps_per_epoch / POOL)):
-                random = np.random.default_rng([self.seed, epoch, pool + 1])
-                numbers = order[pool * POOL * self.batch_size :][: POOL * self.batch_size]
-                rows = [self._row(shuffled[n % len(shuffled)], n >= len(shuffled), random) for n in numbers]
-                rows.sort(key=lambda row: len(row.window))
-                starts = random.permutation(np.arange(0, len(rows), self.batch_size))
-                yield from (rows[start : start + self.batch_size] for start in starts[skip % POOL :])
-                skip = 0
+    def rows(self, step: int) -> list[Row]:
+        """The rows of the batch at this step."""
+        epoch, place = divmod(step, self.steps_per_epoch)
+        return self._pool(epoch, place // POOL)[place % POOL]
+
+    def _make_order(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
+        """The example of each row of an epoch, and whether the row is a negative."""
+        random = np.random.default_rng([self.seed, epoch])
+        shuffled, numbers = random.permutation(len(self.corpus)), random.permutation(self.rows_per_epoch)
+        return shuffled[numbers % len(shuffled)], numbers >= len(shuffled)
+
+    def _make_pool(self, epoch: int, pool: int) -> list[list[Row]]:
+        random, size = np.random.default_rng([self.seed, epoch, pool + 1]), self.batch_size
+        examples, negatives = (each[pool * POOL * size :][: POOL * size] for each in self._order(epoch))
+        rows = [self._row(*each, random) for each in zip(examples, negatives, strict=True)]
+        rows.sort(key=lambda row: len(row.window))
+        return [rows[start : start + size] for start in random.permutation(np.arange(0, len(rows), size))]
 
     def _row(self, example: int, negative: bool, random: np.random.Generator) -> Row:
         corpus, context = self.corpus, self.corpus.context[example]
@@ -137,21 +144,25 @@ class Batches:
     def _words(self, window: int) -> np.ndarray:
         return self.corpus.ids[self._firsts[window] : self._ends[window]]
 
-    def _encoded(self, generator: Callable[[], Iterator[tuple]]) -> tf.data.Dataset:
-        words = tf.constant(self.corpus.words)
+    def _encoded(
+        self, numbers: tf.data.Dataset, arrays: Callable[[int], Sequence[np.ndarray]]
+    ) -> tf.data.Dataset:
+        # Not `from_generator`, which changes the settings of malloc for the whole process.
+        def fetch(number: tf.Tensor) -> tuple:
+            return tuple(tf.numpy_function(lambda n: arrays(int(n)), [number], [tf.int32] * 3 + [tf.float32]))
 
-        def encode(question: tf.Tensor, context: tf.Tensor, spans: tf.Tensor, weights: tf.Tensor) -> tuple:
+        def encode(*parts: tf.Tensor) -> tuple:
+            shapes = [None, None], [None, None], [None, 2], [None]
+            question, context, spans, weights = map(tf.ensure_shape, parts, shapes)
             return (
                 self.tokenizer.encode(tf.gather(words, question), tf.gather(words, context)),
                 spans,
                 weights,
             )
 
-        ids = tf.TensorSpec([None, None], tf.int32)
-        signature = (ids, ids, tf.TensorSpec([None, 2], tf.int32), tf.TensorSpec([None]))
+        words = tf.constant(self.corpus.words)
         # Sorting a pool takes a moment, which the first buffer hides.
-        arrays = tf.data.Dataset.from_generator(generator, output_signature=signature).prefetch(16)
-        return arrays.map(encode).prefetch(2)
+        return numbers.map(fetch).prefetch(16).map(encode).prefetch(2)
 
 
 def _arrays(rows: list[Row], multiple: int) -> tuple[np.ndarray, ...]:

@@ -110,13 +110,14 @@ class Tokenizer:
         folded = self._normalizer.normalize(words)
         pieces = self._wordpiece.tokenize(folded if self.lowercase else words)
         characters = tf.strings.unicode_decode(words, "UTF-8").to_tensor(shape=[None, CHARACTERS_A_WORD])
+        shapes = [tf.strings.regex_full_match(words, shape) for shape in _SHAPES]
         return {
             "words": _hash(words, tf.int64),
             "forms": _hash(folded, tf.int32),
             "stems": stems(folded),
             "pieces": pieces.to_tensor(shape=[None, PIECES_A_WORD]),
             "characters": tf.minimum(characters, 255),
-            "shapes": tf.stack([tf.strings.regex_full_match(words, shape) for shape in _SHAPES], axis=1),
+            "shapes": tf.cast(tf.stack(shapes, axis=1), tf.float32),
         }
 
 

@@ -167,7 +167,7 @@ def _answers(contexts: Sequence[str], status: bytes, *fields: list) -> list[Answ
     return answers or [{"answer": "", "score": 0.0, "start": 0, "end": 0, "document": None} | why]
 
 
-def _pairs(question: Any, context: Any) -> Iterable[Pair]:
+def _pairs(question: Any, context: Any) -> Iterable[tuple[Any, Any]]:
     if not isinstance(question, Iterable) or not isinstance(context, Iterable | None):
         raise InputError("give a question and a context: strings, lists of strings, or dicts that hold both")
     questions: list[Any] = [question] if isinstance(question, str | bytes | Mapping) else list(question)

@@ -30,7 +30,9 @@ class _Checked:
                 object.__setattr__(self, field.name, value := tuple(value))
             if not isinstance(value, (int, float) if kind is float else kind):
                 raise InputError(f"{field.name} must be of type {kind.__name__}, not {value!r}")
-            if choices and not (value and set(value if kind is tuple else [value]) <= set(choices)):
+            if choices and not (
+                value and set(value if isinstance(value, tuple) else (value,)) <= set(choices)
+            ):
                 many = "some" if kind is tuple else "one"
                 raise InputError(f"{field.name} must be {many} of {', '.join(choices)}, not {value!r}")
             if kind in (int, float) and not (low <= value <= high and math.isfinite(value)):

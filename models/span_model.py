@@ -151,7 +151,9 @@ class SpanModel(keras.Model):
         corpus = corpus_for(self.architecture, examples, summary)
         if summary.mended or summary.left_out:
             print(summary, file=sys.stderr)
-        return self.batches(corpus, batch_size, negatives, seed).epochs()
+        return self.batches(corpus, batch_size, negatives, seed).epochs(
+            self.distribute_strategy.num_replicas_in_sync
+        )
 
     def compile(self, optimizer: Any = "adam", loss: Any = None, **kwargs: Any) -> None:
         """As in Keras, with `SpanLoss` as the default loss."""

@@ -76,7 +76,7 @@ def test_data_with_nothing_to_learn_is_refused(examples):
 def test_an_epoch_has_each_example_once_and_negatives_that_lack_the_answer():
     corpus, _ = corpus_of(numbered(21, 60))
     batches = Batches(corpus, TOKENIZER, batch_size=4, window=20, overlap=6, negatives=2)
-    rows = list(itertools.chain(*itertools.islice(batches.rows(), batches.steps_per_epoch)))
+    rows = list(itertools.chain(*map(batches.rows, range(batches.steps_per_epoch))))
     positives = [row for row in rows if row.span[0] >= 0]
     assert (len(rows), len(positives), len({row.question[0] for row in positives})) == (63, 21, 21)
     assert all(row.window[row.span[0]] == row.question[0] for row in positives)
@@ -89,7 +89,7 @@ def test_a_long_answer_is_whole_wherever_it_lies(start):
     words = [f"w{index}" for index in range(60)]
     answer = " ".join(words[start : start + 9])
     corpus, _ = corpus_of([example(" ".join(words), answer)])
-    [row] = next(Batches(corpus, TOKENIZER, batch_size=4, window=12, overlap=3).rows())
+    [row] = Batches(corpus, TOKENIZER, batch_size=4, window=12, overlap=3).rows(0)
     assert text(corpus, row.window[row.span[0] : row.span[1] + 1]) == answer and len(row.window) <= 12
 
 
@@ -98,12 +98,9 @@ def test_any_step_can_be_resumed_and_batches_are_bucketed(monkeypatch):
     corpus, _ = corpus_of(numbered(30, 10))
 
     def steps(first, seed=0):
-        stream = Batches(
-            corpus, TOKENIZER, batch_size=4, window=99, overlap=0, negatives=0.3, seed=seed
-        ).rows(first)
+        batches = Batches(corpus, TOKENIZER, batch_size=4, window=99, overlap=0, negatives=0.3, seed=seed)
         return [
-            [(len(r.window), r.question[0], r.span) for r in rows]
-            for rows in itertools.islice(stream, 25 - first)
+            [(len(r.window), r.question[0], r.span) for r in batches.rows(step)] for step in range(first, 25)
         ]
 
     whole = steps(0)
@@ -111,6 +108,12 @@ def test_any_step_can_be_resumed_and_batches_are_bucketed(monkeypatch):
     assert whole != steps(0, seed=1) and whole[:10] != whole[10:20]
     pool = sorted([row[0] for row in rows] for rows in whole[:3])
     assert list(itertools.chain(*pool)) == sorted(itertools.chain(*pool))
+
+
+def test_each_pass_over_an_epoch_is_shuffled_afresh():
+    dataset = Batches(corpus_of(numbered(9, 10))[0], TOKENIZER, batch_size=2, window=99, overlap=0).epochs()
+    one, two = ([word for x, _, _ in dataset for word in x["question_words"][:, 0].numpy()] for _ in range(2))
+    assert len(dataset) == 5 and len(set(one)) == 9 and one != two and sorted(one) == sorted(two)
 
 
 def test_replicas_share_an_uneven_batch_through_weightless_rows():

@@ -80,7 +80,7 @@ for strategy in tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["C
         model = models.BiDAF(word_vectors={vectors_file!r}, **settings)
         model.compile(keras.optimizers.SGD(0.3, global_clipnorm=0.5))
     loss = model.fit(model.dataset({DEV!r}, batch_size=9, negatives=0), epochs=2, verbose=0).history["loss"]
-    print(np.concatenate([weight.numpy().ravel() for weight in model.trainable_weights]).tolist())
+    print(np.concatenate([loss, *(weight.numpy().ravel() for weight in model.trainable_weights)]).tolist())
 """
     one, two = output_of("-c", script)
     assert two == pytest.approx(one, abs=1e-5)

@@ -63,14 +63,16 @@ def test_a_long_context_takes_each_word_from_the_window_that_owns_it(reader):
 def test_windows_are_weighed_as_the_reader_weighs_them(reader):
     found = explain(reader, QUESTION, LONG)
     assert (found.start.sum(), found.end.sum()) == pytest.approx((1, 1), abs=1e-4)
-    spans = reader(QUESTION, LONG, top_k=1000, max_answer_len=0, handle_impossible_answer=True)
+    spans = reader(QUESTION, LONG, top_k=1000, max_answer_len=0)
     _, starts, ends = zip(*found.context_words, strict=True)
     # The last window owns the last 20 words, and no other reads the last 14. Both factors hold its share.
     best = next(each for each in spans if each["start"] >= starts[-14])
     product = found.start[starts.index(best["start"])] * found.end[ends.index(best["end"])]
     assert best["score"] == pytest.approx(found.answerable * product / found.start[-20:].sum(), rel=1e-3)
-    none = next(each["score"] for each in spans if not each["answer"])
-    assert found.answerable == pytest.approx(1 - none, abs=1e-4)
+    unanswered = "Which emperor wrote the Meditations?"
+    none = reader(unanswered, LONG, handle_impossible_answer=True)
+    assert not none["answer"]
+    assert explain(reader, unanswered, LONG).answerable == pytest.approx(1 - none["score"], abs=1e-4)
 
 
 def test_words_that_are_cut_or_pruned_get_no_probability():

@@ -201,8 +201,8 @@ def test_the_paper_mpcm_gets_its_length_prior_and_its_cut(vectors_file, tmp_path
         "hidden_size": 4,
         "max_steps": 1,
         "holdout": 0,
-        "context_cut": 70,
+        "context_cut": 50,
     }
     train(make_job("mpcm", "paper", None, settings | {"precision": "mixed_bfloat16"}), TRAIN, tmp_path)
-    left_out = int(capsys.readouterr().err.partition(" left out, context over 70 words")[0].split()[-1])
+    left_out = int(capsys.readouterr().err.partition(" left out, context over 50 words")[0].split()[-1])
     assert models.load(tmp_path).model.decoder.counts.numpy().sum() == 114 - left_out > 0

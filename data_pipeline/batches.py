@@ -29,7 +29,8 @@ class Batches:
 
     An epoch has one row for each example, on the window that holds its answer. It also has `negatives` rows
     for each example, which put a question to a window that lacks the answer. Those teach a reader to say
-    "not here", and so make its scores comparable between windows.
+    "not here", and so make its scores comparable between windows. With `same_rows`, every epoch
+    has the same negatives, so that a validation loss changes only when the weights do.
     """
 
     def __init__(
@@ -42,16 +43,17 @@ class Batches:
         overlap: int,
         negatives: float = 0.0,
         seed: int = 0,
+        same_rows: bool = False,
     ) -> None:
         self.corpus, self.tokenizer = corpus, tokenizer
-        self.batch_size, self.window, self.seed = batch_size, window, seed
+        self.batch_size, self.window, self.seed, self.same_rows = batch_size, window, seed, same_rows
         self.rows_per_epoch = len(corpus) + round(len(corpus) * negatives)
         self.steps_per_epoch = math.ceil(self.rows_per_epoch / batch_size)
         self._order, self._pool = (
             functools.lru_cache(2)(make) for make in (self._make_order, self._make_pool)
         )
 
-        lengths = np.diff(corpus.splits)[: len(corpus.articles)]
+        lengths = corpus.context_lengths
         plan = plan_windows(tf.constant(lengths, tf.int32), window, overlap)
         text = plan.text.numpy()
         self._firsts = corpus.splits[text] + plan.first.numpy()
@@ -96,15 +98,21 @@ class Batches:
         return self._pool(epoch, place // POOL)[place % POOL]
 
     def _make_order(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
-        """The example of each row of an epoch, and whether the row is a negative."""
+        """The example of each row of an epoch, and the row's number. The negatives have the last numbers."""
         random = np.random.default_rng([self.seed, epoch])
         shuffled, numbers = random.permutation(len(self.corpus)), random.permutation(self.rows_per_epoch)
-        return shuffled[numbers % len(shuffled)], numbers >= len(shuffled)
+        if self.same_rows:
+            shuffled = np.random.default_rng(self.seed).permutation(len(self.corpus))
+        return shuffled[numbers % len(shuffled)], numbers
 
     def _make_pool(self, epoch: int, pool: int) -> list[list[Row]]:
         random, size = np.random.default_rng([self.seed, epoch, pool + 1]), self.batch_size
-        examples, negatives = (each[pool * POOL * size :][: POOL * size] for each in self._order(epoch))
-        rows = [self._row(*each, random) for each in zip(examples, negatives, strict=True)]
+        rows = []
+        for example, number in zip(
+            *(each[pool * POOL * size :][: POOL * size] for each in self._order(epoch)), strict=True
+        ):
+            draws = np.random.default_rng([self.seed, number]) if self.same_rows else random
+            rows.append(self._row(example, number >= len(self.corpus), draws))
         rows.sort(key=lambda row: len(row.window))
         return [rows[start : start + size] for start in random.permutation(np.arange(0, len(rows), size))]
 

@@ -24,6 +24,7 @@ class Corpus:
     ids: np.ndarray
     splits: np.ndarray  # where each text begins in `ids`; the contexts come first, article by article
     articles: np.ndarray  # the article of each context
+    context_lengths: np.ndarray  # the words of each context that are read
     question: np.ndarray  # the index of its text
     context: np.ndarray
     span: np.ndarray  # [examples, 2], the answer's first and last word in its context, or -1
@@ -51,13 +52,14 @@ def build_corpus(
     *,
     longest_question: int,
     longest_answer: int,
-    longest_context: int = 0,
+    context_cut: int = 0,
+    discard_cut: bool = False,
     unanswerable: bool = True,
 ) -> Corpus:
     """Splits aligned examples into words, and notes in `summary` those that cannot be learnt from.
 
-    The limits count words, and a `longest_context` of 0 is no limit. An answer that starts or ends inside a
-    word takes in the whole word.
+    The limits count words. A context ends at `context_cut`, unless that is 0, and with `discard_cut` a longer
+    one is left out. An answer that starts or ends inside a word takes in the whole word.
     """
     article_numbers: dict[str, int] = {}
     article_by_context = {
@@ -80,12 +82,14 @@ def build_corpus(
     )
     lengths, answerable = np.diff(splits), characters[:, 0] >= 0
     span[~answerable] = -1
+    cut = context_cut or len(ids)
     faults = {
         "no word in the question or the context": (lengths[question] == 0) | (lengths[context] == 0),
         "no word in the answer": span[:, 0] > span[:, 1],
         "unanswerable, and --no_answer is off": ~answerable & (not unanswerable),
         f"question over {longest_question} words": lengths[question] > longest_question,
-        f"context over {longest_context} words": (lengths[context] > longest_context) & bool(longest_context),
+        f"context over {cut} words": (lengths[context] > cut) & discard_cut,
+        f"answer past word {cut}": span[:, 1] >= cut,
         f"answer over {longest_answer} words": span[:, 1] - span[:, 0] >= longest_answer,
     }
     kept = np.ones(len(examples), bool)
@@ -96,7 +100,8 @@ def build_corpus(
     if not (kept & answerable).any():
         raise InputError("no example with an answer is left to learn from. " + " ".join(str(summary).split()))
     articles = np.array([article_by_context[each] for each in contexts])
-    return Corpus(words, ids, splits, articles, question[kept], context[kept], span[kept])
+    read = np.minimum(lengths[: len(contexts)], cut)
+    return Corpus(words, ids, splits, articles, read, question[kept], context[kept], span[kept])
 
 
 def _split_all(

@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from data_pipeline.tokenizer import stems
+from data_pipeline.tokenizer import fold, stems
 from data_pipeline.windows import expand
 
 # BM25's usual saturation of term counts. Windows are of one length, so there is no term for length.
@@ -29,10 +29,10 @@ def bm25(
         return tf.cast(window, tf.int64) * 2**32 + tf.cast(stem, tf.int64)
 
     holder, place = expand(lengths)
-    present = key(holder, stems(tf.gather(words, tf.gather(firsts, holder) + place)))
+    present = key(holder, stems(fold(tf.gather(words, tf.gather(firsts, holder) + place))))
     pair, place = expand(tf.gather(question_splits[1:] - question_splits[:-1], question))
     term = tf.gather(question_splits, tf.gather(question, pair)) + place
-    wanted = key(tf.gather(window, pair), tf.gather(stems(question_words), term))
+    wanted = key(tf.gather(window, pair), tf.gather(stems(fold(question_words)), term))
 
     distinct, index = tf.unique(tf.concat([present, wanted], 0))
     ones = tf.ones_like(present, tf.float32)

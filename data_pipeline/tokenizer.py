@@ -1,5 +1,6 @@
 """The one tokenizer. It is made of graph ops, so training, evaluation and serving all run the same code."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -67,9 +68,21 @@ def split(texts: tf.Tensor) -> Words:
     return Words(words, splits, starts, ends, joined, byte_starts, byte_ends)
 
 
-def stems(words: tf.Tensor) -> tf.Tensor:
-    """An id for each word that its inflections mostly share: the hash of how it begins."""
-    return _hash(tf.strings.substr(tf.strings.lower(words), 0, STEM_BYTES), tf.int32)
+def fold(words: tf.Tensor) -> tf.Tensor:
+    """The words in lower case and without accents. One that is nothing but accents stays as it is."""
+    folded = _normalizer().normalize(words)
+    return tf.where(folded == "", words, folded)
+
+
+def stems(folded: tf.Tensor) -> tf.Tensor:
+    """An id for each folded word that its inflections mostly share: the hash of how it begins."""
+    return _hash(tf.strings.substr(folded, 0, STEM_BYTES), tf.int32)
+
+
+@functools.cache
+def _normalizer() -> text.FastBertNormalizer:
+    """It carries its tables with it, so a server needs no Unicode data of its own."""
+    return text.FastBertNormalizer(lower_case_nfd_strip_accents=True)
 
 
 class Tokenizer:
@@ -83,8 +96,6 @@ class Tokenizer:
     def __init__(self, pieces: Sequence[str], lowercase: bool) -> None:
         self.pieces = tuple(pieces)
         self.lowercase = lowercase
-        # Both carry their tables with them, so a server needs no Unicode data of its own.
-        self._normalizer = text.FastBertNormalizer(lower_case_nfd_strip_accents=True)
         self._wordpiece = text.FastWordpieceTokenizer(
             list(pieces), no_pretokenization=True, token_out_type=tf.int32
         )
@@ -107,7 +118,7 @@ class Tokenizer:
         }
 
     def _describe(self, words: tf.Tensor) -> dict[str, tf.Tensor]:
-        folded = self._normalizer.normalize(words)
+        folded = fold(words)
         pieces = self._wordpiece.tokenize(folded if self.lowercase else words)
         characters = tf.strings.unicode_decode(words, "UTF-8").to_tensor(shape=[None, CHARACTERS_A_WORD])
         shapes = [tf.strings.regex_full_match(words, shape) for shape in _SHAPES]

@@ -11,6 +11,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 from data_pipeline.errors import InputError
 from export.signatures import FIELDS
+from layers.lstm_kernels import portable
 from models.answering import Options
 from models.passages import OK
 from models.reader import Reader
@@ -41,7 +42,8 @@ def check_graph(version: Path) -> None:
 def check_answers(version: Path, reader: Reader, options: Options, pairs: Sequence[tuple[str, str]]) -> None:
     """Runs both signatures through the server's own loader, and compares their answers with the reader's."""
     questions, contexts = zip(*pairs, strict=True)
-    expected = list(reader.stream(pairs, *options))
+    with portable(), tf.device("CPU"):
+        expected = list(reader.stream(pairs, *options))
     on_cpu = tf.compat.v1.ConfigProto(device_count={"GPU": 0})
     with tf.Graph().as_default(), tf.compat.v1.Session(config=on_cpu) as session:
         graph = tf.compat.v1.saved_model.loader.load(session, ["serve"], str(version))

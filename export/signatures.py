@@ -7,6 +7,7 @@ import tensorflow as tf
 from layers.lstm_kernels import portable
 from models import limits
 from models.answering import Options, answer
+from models.passages import OK
 from models.span_model import SpanModel
 
 FIELDS = ("answer", "score", "start", "end")
@@ -16,12 +17,13 @@ def save(model: SpanModel, options: Options, path: Path) -> None:
     def ranked(question: tf.Tensor, context: tf.Tensor, top_k: int) -> dict[str, tf.Tensor]:
         question, context = tf.unstack(tf.stack([question, context]))  # both must have the same rows
         rows = tf.range(tf.size(question))
-        allowed = rows < limits.BATCH_ROWS
-        contexts, index = tf.unique(tf.where(allowed, context, ""))
-        result = answer(
-            model, tf.where(allowed, question, ""), contexts, rows, index, options._replace(top_k=top_k)
-        )
-        status = tf.where(allowed, result["status"], f"the batch has over {limits.BATCH_ROWS:,} rows")
+        contexts, index = tf.unique(context)
+        fits = tf.cumsum(tf.cast(tf.strings.length(contexts), tf.int64)) <= limits.TOTAL_CHARACTERS
+        status = tf.where(tf.gather(fits, index), OK, f"the batch has over {limits.TOTAL_CHARACTERS:,} bytes")
+        status = tf.where(rows < limits.BATCH_ROWS, status, f"the batch has over {limits.BATCH_ROWS:,} rows")
+        question, contexts = tf.where(status == OK, question, ""), tf.where(fits, contexts, "")
+        result = answer(model, question, contexts, rows, index, options._replace(top_k=top_k))
+        status = tf.where(status == OK, result["status"], status)
         return {name: result[name] for name in FIELDS} | {"status": status}
 
     def serving_default(question: tf.Tensor, context: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -40,7 +40,7 @@ class CharacterCNN(Layer):
         self.bias = self.add_weight((filters,), "zeros", name="bias")
 
     def call(self, characters: Tensor) -> Tensor:
-        by_word = ops.reshape(characters, (-1, ops.shape(characters)[-1]))
+        by_word = ops.reshape(ops.cast(characters, "int32"), (-1, ops.shape(characters)[-1]))
         real = ops.cast(by_word > 0, self.compute_dtype)[..., None]
         embedded = ops.take(self.table, by_word, axis=0) * real
         # Nothing is below zero after the ReLU, so padding that is set to zero never wins the maximum.

@@ -7,6 +7,9 @@ from keras import ops
 
 from layers.base import Layer, Tensor, register
 
+# Random numbers are slow to draw, so each word picks one of this many masks, which are new at every call.
+MASKS = 256
+
 
 @register
 class SequenceDropout(Layer):
@@ -27,10 +30,9 @@ class SequenceDropout(Layer):
     def call(self, inputs: Tensor, training: bool | None = None) -> Tensor:
         if not training or not self.rate:
             return inputs
+        batch, time, width = ops.shape(inputs)
+        ones = ops.ones((batch, 1, width) if self.shared else (MASKS, width), inputs.dtype)
+        masks = keras.random.dropout(ones, self.rate, seed=self.seed)
         if not self.shared:
-            return keras.random.dropout(inputs, self.rate, seed=self.seed)
-        # A product broadcasts much faster than the selection that `noise_shape` leads to.
-        batch, _, width = ops.shape(inputs)
-        return inputs * keras.random.dropout(
-            ops.ones((batch, 1, width), inputs.dtype), self.rate, seed=self.seed
-        )
+            masks = ops.take(masks, keras.random.randint((batch, time), 0, MASKS, seed=self.seed), axis=0)
+        return inputs * masks

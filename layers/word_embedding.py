@@ -31,7 +31,7 @@ class WordEmbedding(Layer):
         self.table = self.add_weight((pieces, width), "zeros", trainable=False, autocast=False, name="table")
 
     def call(self, pieces: Tensor) -> Tensor:
-        by_word = ops.reshape(pieces, (-1, ops.shape(pieces)[-1]))
+        by_word = ops.reshape(ops.cast(pieces, "int32"), (-1, ops.shape(pieces)[-1]))
         # Most words have one piece, so only the real pieces are looked up.
         word, place = ops.unstack(ops.nonzero(by_word), 2)
         ids = ops.take(by_word, word * ops.shape(by_word)[1] + place)

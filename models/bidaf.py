@@ -14,6 +14,11 @@ class BiDAF(SpanModel):
     model_name = "bidaf"
 
     def make_layers(self) -> None:
+        a = self.architecture
+        # The paper drops the contextual layer's outputs too. A residual path must stay whole.
+        self.dropout = (
+            None if a.residual else layers.SequenceDropout(a.dropout, a.shared_dropout, name="dropout")
+        )
         self.similarity = layers.SimilarityMatrix(name="similarity")
         self.context_to_question = layers.ContextToQuestion(name="context_to_question")
         self.question_to_context = layers.QuestionToContext(name="question_to_context")
@@ -23,6 +28,8 @@ class BiDAF(SpanModel):
         context, question, context_mask, question_mask = self.embed(inputs, training)
         context = self.encode_alone(context, inputs, training)
         question, _ = self.question_encoder(question, question_mask, training=training)
+        if self.dropout:
+            context, question = (self.dropout(each, training=training) for each in (context, question))
 
         # Attention layer.
         similarity = self.similarity(context, question)

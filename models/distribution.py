@@ -1,5 +1,6 @@
 """Where training runs: one device, the GPUs of one host, or several hosts."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 
@@ -43,6 +44,12 @@ def distribute(
         return batches.dataset(first_step, context.num_replicas_in_sync, slice(first, first + local))
 
     return strategy.distribute_datasets_from_function(mine)
+
+
+def check_same(strategy: tf.distribute.Strategy, what: str, data: bytes) -> None:
+    digest = np.frombuffer(hashlib.sha256(data).digest(), np.uint8)
+    if (from_chief(strategy, [digest])[0] != digest).any():
+        raise InputError(f"this worker's {what} differ from the chief's")
 
 
 def from_chief(strategy: tf.distribute.Strategy, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:

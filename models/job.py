@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from data_pipeline.errors import InputError
 from data_pipeline.files import sha256
 from data_pipeline.loading import source_files
@@ -19,7 +21,17 @@ class Job:
     architecture: Architecture
     training: Training
     init_from: Path | None = None
-    fit_answer_length: bool = True  # whether `max_answer_len` grows to suit the training answers
+    given: frozenset[str] = frozenset()  # the settings that the user chose
+
+    def fitted_to(self, answer_lengths: np.ndarray) -> "Job":
+        """Makes room for 95% of the training answers, in the settings that the user left alone."""
+        a = self.architecture
+        if not a.max_answer_len or (longest := int(np.percentile(answer_lengths, 95))) <= a.max_answer_len:
+            return self
+        # Two thirds of the overlap lie to the right of any word that may start an answer.
+        room = {"max_answer_len": longest, "overlap": max(a.overlap, min(longest * 3 // 2, a.window // 2))}
+        changes: dict[str, Any] = {name: value for name, value in room.items() if name not in self.given}
+        return dataclasses.replace(self, architecture=dataclasses.replace(a, **changes))
 
     def record(self, train_file: str) -> dict[str, Any]:
         """All that decides the run's weights, with the files as checksums."""
@@ -56,4 +68,4 @@ def make_job(
             raise InputError(
                 f"--recipe={recipe} cannot be used with --init_from: the reader keeps its own architecture"
             )
-    return Job(model, *sort_settings(base | dict(settings)), folder, "max_answer_len" not in settings)
+    return Job(model, *sort_settings(base | dict(settings)), folder, frozenset(settings))

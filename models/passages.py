@@ -15,6 +15,8 @@ from models.span_model import SpanModel
 
 OK = "ok"
 ROWS_AT_ONCE = 16  # passages in one pass through the network
+# A window this close to the best one's BM25 score is always read: words alone cannot tell them apart.
+TOO_CLOSE_TO_PRUNE = 1.0
 
 
 class Passages(NamedTuple):
@@ -116,7 +118,10 @@ def rank_in_group(group: tf.Tensor, score: tf.Tensor) -> tf.Tensor:
 
 def _split(texts: tf.Tensor, name: str, most_characters: int) -> tuple[tokenizer.Words, tf.Tensor]:
     """The texts' words, and the status of each text. One that is too long is dropped unread."""
-    too_long = tf.strings.length(texts, "UTF8_CHAR") > most_characters
+    # Stray continuation bytes are not counted as characters, so the bytes are bounded too.
+    too_long = (
+        tf.maximum(tf.strings.length(texts, "UTF8_CHAR"), tf.strings.length(texts) // 4) > most_characters
+    )
     words = tokenizer.split(tf.where(too_long, "", texts))
     status = tf.where(words.lengths > 0, OK, f"the {name} is empty")
     return words, tf.where(too_long, f"the {name} has over {most_characters:,} characters", status)
@@ -157,9 +162,10 @@ def _passages(
         score -= tf.gather(tf.math.unsorted_segment_max(score, their_row, rows), their_row)
         log_odds = architecture.relevance_weight * score
         if architecture.max_windows:
-            log_odds = tf.where(
-                rank_in_group(their_row, score) < architecture.max_windows, log_odds, -math.inf
+            kept = (rank_in_group(their_row, score) < architecture.max_windows) | (
+                score > -TOO_CLOSE_TO_PRUNE
             )
+            log_odds = tf.where(kept, log_odds, -math.inf)
         return tf.scatter_nd(rivals, log_odds, tf.shape(row, tf.int64))
 
     return Passages(

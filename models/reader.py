@@ -98,8 +98,8 @@ class Reader:
             _check_texts(index, question, document)
             if len(document) > limits.CONTEXT_CHARACTERS:
                 raise InputError(f"document {index} has over {limits.CONTEXT_CHARACTERS:,} characters")
-        if sum(map(len, documents)) > limits.SEARCH_CHARACTERS:
-            raise InputError(f"the documents have over {limits.SEARCH_CHARACTERS:,} characters in all")
+        if sum(map(len, documents)) > limits.TOTAL_CHARACTERS:
+            raise InputError(f"the documents have over {limits.TOTAL_CHARACTERS:,} characters in all")
         return self._run([question], documents, [0] * len(documents), options)[0] if documents else []
 
     def save(self, folder: str | os.PathLike) -> None:

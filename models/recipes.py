@@ -31,6 +31,7 @@ _BIDAF_PAPER = _BOTH_PAPERS | {
     "hidden_size": 200,
     "modeling_blocks": ("lstm", "lstm"),
     "modeling_dropout": 0.5,
+    "discard_cut": True,
     "question_cut": 30,
     "learning_rate": 0.001,
 }

@@ -53,13 +53,12 @@ def _check_same_run(folder: Path, record: dict[str, Any]) -> None:
     with storage.reading(folder / RECORD) as path:
         before = storage.read_versioned(path)["settings"]
     if not (folder / CHECKPOINT).exists():
-        if (folder / HISTORY).exists():
+        if (folder / storage.SETTINGS).exists():
             raise InputError(
                 f"{folder} has no {CHECKPOINT} to resume from: use it as --init_from for a new run"
             )
-        if not (folder / storage.SETTINGS).exists():
-            return  # nothing was learnt, so nothing can be lost
-    longer = {name for name in ("epochs", "max_steps") if record[name] > before[name] > 0}
+        return  # nothing was learnt, so nothing can be lost
+    longer = {name for name in ("epochs", "max_steps", "patience") if record[name] > before[name] > 0}
     changes = [
         f"--{name.removesuffix('_sha256')} had other contents"
         if name.endswith("_sha256")

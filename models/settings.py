@@ -80,10 +80,11 @@ class Architecture(_Checked):
     window: int = _setting(256, "The most words that the network reads at once.", low=2, high=2048)
     overlap: int = _setting(64, "Words that one window shares with the next.")
     context_cut: int = _setting(0, "As in the papers, read only this many words of a context; 0 reads all.")
+    discard_cut: bool = _setting(False, "Train on no context that is cut, even if its answer survives.")
     question_cut: int = _setting(0, "The same for a question.", high=limits.QUESTION_WORDS)
     relevance_weight: float = _setting(0.5, "Weight of a window's BM25 score beside the network's evidence.")
     max_windows: int = _setting(
-        12, "Read only this many windows for a question, the best by BM25; 0 reads all."
+        12, "Read this many windows for a question, the best by BM25, and near ties; 0 reads all."
     )
 
     def __post_init__(self) -> None:

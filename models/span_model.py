@@ -1,9 +1,10 @@
 """What BiDAF and MPCM share: their ends, their data, and one training step for `fit` and every strategy."""
 
+import contextlib
 import dataclasses
 import functools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import keras
@@ -42,10 +43,22 @@ def corpus_for(architecture: Architecture, examples: Sequence[Example], summary:
         examples,
         summary,
         longest_question=architecture.question_cut or limits.QUESTION_WORDS,
-        longest_context=architecture.context_cut,
+        context_cut=architecture.context_cut,
+        discard_cut=architecture.discard_cut,
         longest_answer=architecture.window,
         unanswerable=architecture.no_answer,
     )
+
+
+@contextlib.contextmanager
+def precision(policy: str) -> Iterator[None]:
+    """Gives this Keras dtype policy to the models that are made in the block."""
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(policy)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
 
 
 class SpanModel(keras.Model):
@@ -125,7 +138,9 @@ class SpanModel(keras.Model):
             self.tokenizer.pieces, self.embedding.words.table.numpy(), self.tokenizer.lowercase
         )
 
-    def batches(self, corpus: Corpus, batch_size: int, negatives: float, seed: int) -> Batches:
+    def batches(
+        self, corpus: Corpus, batch_size: int, negatives: float, seed: int, same_rows: bool = False
+    ) -> Batches:
         a = self.architecture
         negatives = negatives if a.no_answer else 0
         return Batches(
@@ -136,6 +151,7 @@ class SpanModel(keras.Model):
             overlap=a.overlap,
             negatives=negatives,
             seed=seed,
+            same_rows=same_rows,
         )
 
     def dataset(
@@ -151,7 +167,7 @@ class SpanModel(keras.Model):
         corpus = corpus_for(self.architecture, examples, summary)
         if summary.mended or summary.left_out:
             print(summary, file=sys.stderr)
-        return self.batches(corpus, batch_size, negatives, seed).epochs(
+        return self.batches(corpus, batch_size, negatives, seed, same_rows=True).epochs(
             self.distribute_strategy.num_replicas_in_sync
         )
 

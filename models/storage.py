@@ -128,10 +128,14 @@ def save_weights(model: "SpanModel", folder: Path) -> None:
     write_arrays(folder / WEIGHTS, {name: weight.numpy() for name, weight in learnt_weights(model).items()})
 
 
+def save_vectors(vectors: WordVectors, folder: Path) -> None:
+    with atomically(folder / VECTORS) as partial:
+        vectors.save(partial)
+
+
 def save_model(model: "SpanModel", folder: Path) -> None:
     """Writes the settings last, so that a new folder is a reader only once it is whole."""
-    with atomically(folder / VECTORS) as partial:
-        model.vectors.save(partial)
+    save_vectors(model.vectors, folder)
     save_weights(model, folder)
     architecture = dataclasses.asdict(model.architecture)
     write_json(

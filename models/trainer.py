@@ -15,6 +15,7 @@ from models.job import Job
 from models.optimization import MovingAverage, make_optimizer
 from models.reader import Reader
 from models.recipes import model_class
+from models.span_model import precision
 
 
 class Trainer:
@@ -31,13 +32,8 @@ class Trainer:
         # The reader has a float32 model of its own, which gets the averaged weights.
         self._reader = Reader(model_class(job.model)(vectors, **settings))
         keras.utils.set_random_seed(training.seed)
-        policy = keras.config.dtype_policy()
-        keras.config.set_dtype_policy(training.precision)
-        with strategy.scope():
-            try:
-                self.model = model = model_class(job.model)(vectors, **settings)
-            finally:
-                keras.config.set_dtype_policy(policy)
+        with strategy.scope(), precision(training.precision):
+            self.model = model = model_class(job.model)(vectors, **settings)
             if job.init_from:
                 storage.load_weights(model, job.init_from)
             self.batches = model.batches(corpus, training.batch_size, training.negatives, training.seed)

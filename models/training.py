@@ -1,8 +1,6 @@
 """A training run from its files to its reader: epochs, evaluation, checkpoints and stopping."""
 
 import contextlib
-import dataclasses
-import hashlib
 import json
 import math
 import signal
@@ -14,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from tqdm import tqdm
 
 from data_pipeline.alignment import align
 from data_pipeline.corpus import Corpus
@@ -43,30 +42,36 @@ def train(
     """Trains until `folder` is the finished reader, from the checkpoint there if it has one."""
     strategy = distribution.make_strategy(strategy_name)
     chief, record = distribution.is_chief(strategy), job.record(train_file)
-    fingerprint = np.frombuffer(hashlib.sha256(json.dumps(record).encode()).digest(), np.uint8)
-    if (distribution.from_chief(strategy, [fingerprint])[0] != fingerprint).any():
-        raise InputError("this worker's settings or data differ from the chief's")
-    with run_folder.claim(folder, record) if chief else contextlib.nullcontext():
+    with _plain_errors(), run_folder.claim(folder, record) if chief else contextlib.nullcontext():
+        distribution.check_same(strategy, "settings or data", json.dumps(record).encode())
         sets = {"dev": list(read_examples(dev_file))} if dev_file else {}
         corpus, sets["held_out"] = _prepare(job, train_file)
-        if job.fit_answer_length and job.architecture.max_answer_len:
-            longest = max(job.architecture.max_answer_len, int(np.percentile(corpus.answer_lengths, 95)))
-            job = dataclasses.replace(
-                job, architecture=dataclasses.replace(job.architecture, max_answer_len=longest)
-            )
-        trainer = Trainer(job, corpus, _vectors(job, corpus, folder), strategy)
+        # A run stores its vectors at once, so it resumes with them whatever becomes of their source.
+        resuming = chief and (folder / run_folder.CHECKPOINT).exists()
+        vectors = _vectors(job, corpus, folder if resuming else job.init_from)
+        if chief and not resuming:
+            storage.save_vectors(vectors, folder)
+        distribution.check_same(strategy, "word vectors", vectors.table.tobytes())
+        trainer = Trainer(job.fitted_to(corpus.answer_lengths), corpus, vectors, strategy)
         run = _Run(
             trainer, folder, {name: each for name, each in sets.items() if each}, job.training.patience
         )
-        try:
-            run.finish(checkpoint_seconds)
-        except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
-            raise InputError("a worker was lost: run the same commands again to resume") from error
+        run.finish(checkpoint_seconds)
         return run.history
 
 
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError) as error:
+        raise InputError("a worker was lost: run the same commands again to resume") from error
+    except tf.errors.ResourceExhaustedError as error:
+        raise InputError("out of memory: try a smaller --batch_size, in a new --output_dir") from error
+
+
 def _say(message: object) -> None:
-    evaluation.tqdm.write(str(message), sys.stderr)
+    tqdm.write(str(message), sys.stderr)
 
 
 def _prepare(job: Job, train_file: str) -> tuple[Corpus, list[Example]]:
@@ -80,9 +85,9 @@ def _prepare(job: Job, train_file: str) -> tuple[Corpus, list[Example]]:
     return corpus, [each for each in examples if each.id in held_ids]  # with all their answers, for scoring
 
 
-def _vectors(job: Job, corpus: Corpus, folder: Path) -> WordVectors:
-    if source := folder if (folder / storage.SETTINGS).exists() else job.init_from:
-        return WordVectors.load(source / storage.VECTORS)
+def _vectors(job: Job, corpus: Corpus, stored_in: Path | None) -> WordVectors:
+    if stored_in:
+        return WordVectors.load(stored_in / storage.VECTORS)
     words = [word.decode() for word in corpus.words[1:]]
     return load_vectors(job.architecture.word_vectors, words=words, size=job.architecture.vector_size or None)
 
@@ -117,7 +122,7 @@ class _Run:
         self.epoch_loss = state["epoch_loss"].copy()
 
     def finish(self, checkpoint_seconds: float) -> None:
-        trainer, per_epoch = self.trainer, self.trainer.batches.steps_per_epoch
+        trainer = self.trainer
         if (replicas := trainer.strategy.num_replicas_in_sync) > 1:
             _say(f"Training on {replicas} devices")
         if trainer.step:
@@ -129,10 +134,33 @@ class _Run:
             "disable": not self.chief,
         }
         bar = evaluation.progress(total=trainer.steps, initial=trainer.step, desc="Training", **options)
-        saved_at, done = time.monotonic(), self._out_of_patience()
+        done = self._out_of_patience()
+        with bar:
+            while not done and (trainer.step < trainer.steps or self.epoch_loss[1]):
+                # A run that was stopped between an epoch and its evaluation has only the latter left to do.
+                if not (self.epoch_loss[1] and self._ends_epoch()):
+                    self._train_epoch(bar, checkpoint_seconds)
+                self._end_epoch()
+                self._save()
+                done = self._out_of_patience()
+        if done:
+            _say(f"Stopped early: the held-out F1 has not risen for {self.patience} epochs")
+        if self.chief:
+            monitoring.write_history(self.folder, self.history)
+            _say(f"The reader is in {self.folder}, with the weights of epoch {self._best()['epoch']:.3g}")
+
+    def _ends_epoch(self) -> bool:
+        return (
+            self.trainer.step % self.trainer.batches.steps_per_epoch == 0
+            or self.trainer.step == self.trainer.steps
+        )
+
+    def _train_epoch(self, bar: tqdm, checkpoint_seconds: float) -> None:
+        """Steps to the end of the epoch, and saves there. Until then a signal waits for a checkpoint."""
+        trainer, saved_at, stop = self.trainer, time.monotonic(), False
         recent: deque[float] = deque(maxlen=LOG_STEPS)
-        with _caught_signals() as signals, bar:
-            while trainer.step < trainer.steps and not done:
+        with _caught_signals() as signals:
+            while not stop:
                 loss, interrupted = trainer.advance(bool(signals))
                 if not math.isfinite(loss):
                     raise self._diverged()
@@ -145,27 +173,19 @@ class _Run:
                     self.logs.write(
                         trainer.step, {"step_loss": float(np.mean(recent)), "learning_rate": rate}
                     )
-                if ends_epoch := trainer.step % per_epoch == 0 or trainer.step == trainer.steps:
-                    self._end_epoch()
-                    done = self._out_of_patience()
-                if ends_epoch or interrupted or time.monotonic() - saved_at >= checkpoint_seconds:
+                stop = interrupted or self._ends_epoch()
+                if stop or time.monotonic() - saved_at >= checkpoint_seconds:
                     self._save()
                     saved_at = time.monotonic()
-                if interrupted:
-                    _say(f"Stopped and saved at step {trainer.step:,}: run the same command again to resume")
-                    raise SystemExit(128 + (signals[0] if signals else signal.SIGTERM))
-        if done:
-            _say(f"Stopped early: the held-out F1 has not risen for {self.patience} epochs")
-        if self.chief:
-            monitoring.write_history(self.folder, self.history)
-            _say(f"The reader is in {self.folder}, with the weights of epoch {self._best()['epoch']:.3g}")
+        if interrupted or signals:
+            _say(f"Stopped and saved at step {trainer.step:,}: run the same command again to resume")
+            raise SystemExit(128 + (signals[0] if signals else signal.SIGTERM))
 
     def _end_epoch(self) -> None:
         step, (total, count) = self.trainer.step, self.epoch_loss
         self.epoch_loss = np.zeros(2)
         if not self.chief:
             return
-        self._state()  # refuses weights that are not finite
         reader, scores = self.trainer.reader(), {"loss": total / count}
         for name, examples in self.sets.items():
             result = evaluation.score(evaluation.predict(reader, examples), examples)

@@ -61,7 +61,9 @@ def test_what_is_left_out_is_named():
         example("a b", "", name="unanswerable"),
         example("a \u200b b", "\u200b", name="invisible"),
     ]
-    corpus, summary = corpus_of(examples, longest_context=5, longest_answer=2, unanswerable=False)
+    corpus, summary = corpus_of(
+        examples, context_cut=5, discard_cut=True, longest_answer=2, unanswerable=False
+    )
     assert len(corpus) == 1
     assert sorted(summary.left_out.values()) == sorted([each.id] for each in examples[1:])
     assert summary.left_out["context over 5 words"] == ["long context"]
@@ -71,6 +73,14 @@ def test_what_is_left_out_is_named():
 def test_data_with_nothing_to_learn_is_refused(examples):
     with pytest.raises(InputError, match="no example with an answer"):
         corpus_of(examples)
+
+
+def test_a_cut_context_is_kept_if_its_answer_survives():
+    corpus, summary = corpus_of(
+        [example("a b c d", "b"), example("a b c d", "c d", name="broken")], context_cut=3
+    )
+    [row] = Batches(corpus, TOKENIZER, batch_size=4, window=9, overlap=0).rows(0)
+    assert text(corpus, row.window) == "a b c" and summary.left_out == {"answer past word 3": ["broken"]}
 
 
 def test_an_epoch_has_each_example_once_and_negatives_that_lack_the_answer():

@@ -4,7 +4,7 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_pipeline.tokenizer import Tokenizer, as_tensor, split, stems
+from data_pipeline.tokenizer import Tokenizer, as_tensor, fold, split, stems
 
 PIECES = ("[PAD]", "[UNK]", "cafe", "##s", "Paris", "paris", "!")
 
@@ -67,5 +67,5 @@ def test_spelling_features_and_padding():
 
 
 def test_inflections_share_a_stem():
-    invented, inventor, other = stems(tf.constant(["invented", "Inventor", "invited"])).numpy()
+    invented, inventor, other = stems(fold(tf.constant(["invented", "Ínventor", "invited"]))).numpy()
     assert invented == inventor != other

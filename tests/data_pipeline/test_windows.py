@@ -37,5 +37,5 @@ def test_bm25_equals_its_formula():
             rarity = math.log(1 + (len(mine) - holders + 0.5) / (holders + 0.5))
             yield rarity * count * (SATURATION + 1) / (count + SATURATION)
 
-    arguments = [*"abBcde"], [0, 2, 3], [3, 2, 3], [*"bdzC"], [0, 2, 4], *zip(*pairs, strict=True)
+    arguments = [*"abBcde"], [0, 2, 3], [3, 2, 3], [*"bdzÇ"], [0, 2, 4], *zip(*pairs, strict=True)
     assert bm25(*map(tf.constant, arguments)).numpy() == pytest.approx([sum(slow(*pair)) for pair in pairs])

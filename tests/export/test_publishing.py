@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 import tensorflow as tf
+from tensorflow.python.saved_model import loader_impl
 
 import models
 from data_pipeline.errors import InputError
 from export import checks, signatures
 from export.publishing import publish
 from export.versions import add_version
+from models.span_model import precision
 from tests.helpers import ROOT, output_of
 
 PAIR = ("When was it built?", "It was built in 1843.")
@@ -66,10 +68,9 @@ print(json.dumps({{name: value.numpy().tolist()[0] for name, value in result.ite
 
 @pytest.fixture(scope="module")
 def paper_exports(vectors, tmp_path_factory):
-    """Both paper recipes, exported while a GPU seems to be there. `publish` checks each."""
-    readers = [models.Reader(kind(vectors, "paper")) for kind in (models.BiDAF, models.MPCM)]
-    for reader in readers:
-        reader(*PAIR)
+    """Both paper recipes in mixed precision, exported while a GPU seems to be there."""
+    with precision("mixed_bfloat16"):
+        readers = [models.Reader(kind(vectors, "paper")) for kind in (models.BiDAF, models.MPCM)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tf.config, "list_logical_devices", lambda kind: ["a GPU"])
         return [publish(reader, tmp_path_factory.mktemp("paper")) for reader in readers]
@@ -77,6 +78,12 @@ def paper_exports(vectors, tmp_path_factory):
 
 def test_a_visible_gpu_leaves_no_cudnn_in_an_export(paper_exports):
     assert not any(b"Cudnn" in (version / "saved_model.pb").read_bytes() for version in paper_exports)
+
+
+def test_an_export_computes_in_float32(paper_exports):
+    [graph] = loader_impl.parse_saved_model(str(paper_exports[0])).meta_graphs
+    nodes = [node for function in graph.graph_def.library.function for node in function.node_def]
+    assert {node.attr["T"].type for node in nodes if "MatMul" in node.op} == {tf.float32.as_datatype_enum}
 
 
 @pytest.mark.skipif("SPANZOO_OLD_PYTHON" not in os.environ, reason="SPANZOO_OLD_PYTHON is not set")

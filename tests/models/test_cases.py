@@ -59,7 +59,16 @@ REFUSED = {
 ONE_WORD, SENTENCE = (WHEN, "1843"), (WHEN, BUILT + " by the harbour board.")
 CHINESE = ("灯塔是哪一年建成的？", "这座灯塔建于一八四三年至今仍在使用")
 UNRELATED = (WHO, FILLER + "The lambs are born in April, and are shorn by Welsh shepherds.")
-PAIRS = [*(case[:2] for case in FOUND.values()), *REFUSED, ONE_WORD, SENTENCE, CHINESE, UNRELATED]
+LONE_ACCENTS = ("Who built \u0301 it?", "Ada \ufe0f and Bob \ufe0f built it in 1843.")
+PAIRS = [
+    *(case[:2] for case in FOUND.values()),
+    *REFUSED,
+    ONE_WORD,
+    SENTENCE,
+    CHINESE,
+    UNRELATED,
+    LONE_ACCENTS,
+]
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +138,7 @@ def test_a_span_of_chinese_can_be_shorter_than_the_sentence(results):
 
 
 def test_a_row_does_not_depend_on_its_neighbours(results, reader):
-    for pair in (SENTENCE, FOUND["the end of 2,000 words"][:2]):
+    for pair in (SENTENCE, LONE_ACCENTS, FOUND["the end of 2,000 words"][:2]):
         assert results[pair][0] == pytest.approx(reader(*pair), abs=1e-4)
 
 
@@ -169,7 +178,17 @@ def test_rows_past_the_batch_limit_are_refused(served):
     assert status[-2:].tolist() == [b"ok", b"the batch has over 4,096 rows"]
 
 
-any_text = st.text(st.characters(exclude_categories=()) | st.sampled_from(" \n.a\x00\ufeff"), max_size=60)
+def test_bytes_are_bounded_too(served):
+    assert served([(WHEN, b"\x80" * 8_000_004)])["status"].tolist() == [
+        b"the context has over 2,000,000 characters"
+    ]
+    status = served([ONE_WORD, (WHEN, "x" * limits.TOTAL_CHARACTERS), ONE_WORD])["status"]
+    assert status.tolist() == [b"ok", b"the batch has over 50,000,000 bytes", b"ok"]
+
+
+any_text = st.text(
+    st.characters(exclude_categories=()) | st.sampled_from(" \n.a\x00\ufeff\u0301\ufe0f"), max_size=60
+)
 
 
 @given(st.lists(st.tuples(any_text, any_text), min_size=1, max_size=5))

@@ -6,6 +6,7 @@ import tensorflow as tf
 import models
 from data_pipeline.errors import InputError
 from models import storage
+from models.span_model import precision
 from tests.helpers import DEV, TRAIN, output_of
 from tests.layers.helpers import randomize
 
@@ -60,6 +61,14 @@ def test_the_paper_bidaf_encodes_a_shared_context_once(vectors, monkeypatch):
     assert rows == [2, 3]
 
 
+def test_the_validation_loss_changes_only_with_the_weights(vectors):
+    model = small("BiDAF", "tuned", vectors, modeling_blocks=["attention"])
+    randomize(model)
+    model.compile()
+    data = model.dataset(DEV, batch_size=8)
+    assert model.evaluate(data, verbose=0) == pytest.approx(model.evaluate(data, verbose=0), rel=1e-5)
+
+
 def test_the_paper_recipes_have_the_papers_weights(vectors):
     def lstm(inputs, units):
         return 2 * (inputs + units + 1) * 4 * units
@@ -102,14 +111,11 @@ for index in range(4):
     np.testing.assert_allclose(output_of("-c", script, cwd=tmp_path), wanted, atol=1e-6)
 
 
-@pytest.mark.parametrize("precision", ["mixed_bfloat16", "mixed_float16"])
+@pytest.mark.parametrize("policy", ["mixed_bfloat16", "mixed_float16"])
 @pytest.mark.parametrize(("name", "recipe"), [("BiDAF", "tuned"), ("MPCM", "paper")])
-def test_mixed_precision_trains(name, recipe, precision, vectors):
-    keras.config.set_dtype_policy(precision)
-    try:
+def test_mixed_precision_trains(name, recipe, policy, vectors):
+    with precision(policy):
         model = small(name, recipe, vectors)
-    finally:
-        keras.config.set_dtype_policy("float32")
     model.compile(keras.optimizers.Adam(0.01))
     losses = model.fit(model.dataset(TRAIN, batch_size=16), epochs=4, verbose=0).history["loss"]
     assert losses[-1] < losses[0] and all(np.isfinite(weight.numpy()).all() for weight in model.weights)

@@ -82,6 +82,12 @@ def test_pruning_reads_only_the_windows_most_like_the_question():
     assert {each["document"] for each in answers} == {1, 3}
 
 
+def test_nothing_is_pruned_when_words_cannot_tell_the_windows_apart(reader):
+    documents = [*(f"Farm {number} keeps sheep." for number in range(30)), "Tolstoy wrote novels."]
+    answers = reader.search("Who was the author?", documents, top_k=999)
+    assert {each["document"] for each in answers} == set(range(31))
+
+
 def test_the_papers_cut_is_a_setting():
     answers = models.load(context_cut=9)(WHEN, CONTEXT, top_k=99)
     assert max(each["end"] for each in answers) == CONTEXT.index(" in 1698")

@@ -90,7 +90,7 @@ def test_a_run_that_is_killed_again_and_again_ends_the_same(finished, vectors_fi
 
 
 def test_the_best_held_out_epoch_is_kept_and_patience_stops_the_run(run, tmp_path, monkeypatch):
-    scores, weights = iter([10, 30, 20, 25, 99]), []
+    scores, weights = iter([10, 30, 20, 25, 99, 0, 0, 0]), []
 
     def predict(reader, examples):
         assert examples == hold_out(list(read_examples(TRAIN)), 0.05)[1]
@@ -101,6 +101,23 @@ def test_the_best_held_out_epoch_is_kept_and_patience_stops_the_run(run, tmp_pat
     assert len(run(tmp_path, epochs=9, patience=2)) == 4
     np.testing.assert_array_equal(models.load(tmp_path).model.head.kernel, weights[1])
     assert not np.array_equal(weights[1], weights[3])
+    assert len(run(tmp_path, epochs=9, patience=3)) == 8
+
+
+def test_a_run_resumes_with_its_own_vectors(run, vectors_file, finished, tmp_path, monkeypatch):
+    source = Path(shutil.copy(vectors_file, tmp_path / "vectors.txt"))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(evaluation, "predict", lambda *_: 1 / 0)
+        run(tmp_path / "run", word_vectors=str(source))
+    source.write_text("other 1 2 3\n")
+    run(tmp_path / "run", word_vectors=str(source))
+    assert_same_arrays(tmp_path / "run" / storage.WEIGHTS, finished[0] / storage.WEIGHTS)
+
+
+@pytest.mark.parametrize(("given", "wanted"), [({}, (60, 90)), ({"max_answer_len": 9, "overlap": 8}, (9, 8))])
+def test_long_answers_make_room_for_themselves(given, wanted):
+    architecture = make_job(None, None, None, given).fitted_to(np.array([60] * 9)).architecture
+    assert (architecture.max_answer_len, architecture.overlap) == wanted
 
 
 def test_more_epochs_continue_a_finished_run(run, copy):
@@ -201,8 +218,8 @@ def test_the_paper_mpcm_gets_its_length_prior_and_its_cut(vectors_file, tmp_path
         "hidden_size": 4,
         "max_steps": 1,
         "holdout": 0,
-        "context_cut": 50,
+        "context_cut": 30,
     }
     train(make_job("mpcm", "paper", None, settings | {"precision": "mixed_bfloat16"}), TRAIN, tmp_path)
-    left_out = int(capsys.readouterr().err.partition(" left out, context over 50 words")[0].split()[-1])
+    left_out = int(capsys.readouterr().err.partition(" left out, answer past word 30")[0].split()[-1])
     assert models.load(tmp_path).model.decoder.counts.numpy().sum() == 114 - left_out > 0

@@ -6,14 +6,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 import tensorflow_text as text
-from tensorflow_text.python.ops.regex_split_ops import gen_regex_split_ops
-
-from data_pipeline.windows import expand
 
 # A word is a run of letters and digits. Any other sign is a word by itself, as is each character of the
 # scripts that are written without spaces. Accents stay with what they follow.
-_SPACE = r"\s\pZ\pC"
-_SIGN = rf"[^\pL\pN\pM{_SPACE}]\pM*|[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}\p{{Thai}}]\pM*"
+_SPACE, _ACCENT = r"[\s\pZ\pC]", r"\pM"
+_SIGN = r"[^\pL\pN\pM]|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 _SHAPES = (r"\p{Lu}.*", r"\p{Lu}{2,}", r".*\pN.*", r"[0-9]{4}", r"[^\pL\pN].*")
 
 # Only this much of a word is described to the model. Its place in the text is always exact.
@@ -27,7 +24,7 @@ class Words(NamedTuple):
     splits: tf.Tensor  # [texts + 1], where each text's words begin
     starts: tf.Tensor  # [words], in code points from the start of the word's own text
     ends: tf.Tensor  # [words], exclusive
-    joined: tf.Tensor  # all the texts as one string
+    joined: tf.Tensor  # all the texts as one string, with a space after each
     byte_starts: tf.Tensor  # [words], in `joined`
     byte_ends: tf.Tensor
 
@@ -48,24 +45,28 @@ def as_tensor(texts: Iterable[str]) -> tf.Tensor:
 
 def split(texts: tf.Tensor) -> Words:
     """Splits `string[texts]` into words. Bytes that are not UTF-8 become U+FFFD first."""
-    texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
-    # The op itself, since its wrapper adds assertions and an export must have none. It stops at a NUL.
-    words, begins, ends, splits = gen_regex_split_ops.regex_split_with_offsets(
-        tf.strings.regex_replace(texts, r"\x00", " "), f"([{_SPACE}]+|{_SIGN})", _SIGN
-    )
-    splits = tf.cast(splits, tf.int32)
+    texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8") + " "
     joined = tf.strings.reduce_join(texts)
-    owner, _ = expand(splits[1:] - splits[:-1])
-    text_start = tf.gather(tf.cumsum(tf.strings.length(texts), exclusive=True), owner)
-    byte_starts, byte_ends = (text_start + tf.cast(each, tf.int32) for each in (begins, ends))
+    code_points, offsets = tf.strings.unicode_decode_with_offsets(joined, "UTF-8")
 
-    # Every byte but 10xxxxxx begins a code point.
-    begins_one = tf.io.decode_raw(joined + " ", tf.int8) >= -64
-    code_points = tf.cumsum(tf.cast(begins_one, tf.int32), exclusive=True)
-    starts, ends = (
-        tf.gather(code_points, at) - tf.gather(code_points, text_start) for at in (byte_starts, byte_ends)
-    )
-    return Words(words, splits, starts, ends, joined, byte_starts, byte_ends)
+    # Only the distinct characters meet a regular expression, which is the slow part.
+    distinct, index = tf.unique(code_points)
+    characters = tf.strings.unicode_encode(distinct[:, None], "UTF-8")
+    space, accent, sign = (tf.strings.regex_full_match(characters, each) for each in (_SPACE, _ACCENT, _SIGN))
+
+    # An edge is where a word or a space begins: at any character but an attached accent or a further letter.
+    places = _where(~tf.gather(accent, index) | tf.roll(tf.gather(space, index), 1, 0))
+    letter = tf.gather(~space & ~sign, tf.gather(index, places))
+    edges = tf.gather(places, _where(~(letter & tf.roll(letter, 1, 0))))
+    at_words = _where(tf.gather(~space, tf.gather(index, edges)))
+    starts, ends = tf.gather(edges, at_words), tf.gather(edges, at_words + 1)
+    byte_starts, byte_ends = (tf.cast(tf.gather(offsets, each), tf.int32) for each in (starts, ends))
+
+    text_starts = tf.cumsum(tf.pad(tf.strings.length(texts, "UTF8_CHAR"), [[1, 0]]))
+    own_start = tf.gather(text_starts, tf.searchsorted(text_starts, starts, "right") - 1)
+    words = tf.strings.substr(joined[None], byte_starts, byte_ends - byte_starts)
+    splits = tf.searchsorted(starts, text_starts)
+    return Words(words, splits, starts - own_start, ends - own_start, joined, byte_starts, byte_ends)
 
 
 def fold(words: tf.Tensor) -> tf.Tensor:
@@ -130,6 +131,10 @@ class Tokenizer:
             "characters": tf.minimum(characters, 255),
             "shapes": tf.cast(tf.stack(shapes, axis=1), tf.float32),
         }
+
+
+def _where(flags: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.reshape(tf.where(flags), [-1]), tf.int32)
 
 
 def _hash(words: tf.Tensor, dtype: tf.DType) -> tf.Tensor:

@@ -4,7 +4,7 @@ Shapes are named `[batch, context, question, width]`. A mask is boolean, true at
 comes after them. What a layer gives at a real word never depends on the padding.
 """
 
-from layers.attention_flow import ContextToQuestion, QuestionToContext, SimilarityMatrix
+from layers.attention_flow import ContextToQuestion, QuestionToContext, SimilarityMatrix, flow
 from layers.bilstm import BiLSTM
 from layers.character_cnn import CharacterCNN
 from layers.decoding import BestSpan, EnforcedSpan, IndependentSpan, RescoredSpan, SpanDecoder
@@ -38,4 +38,5 @@ __all__ = [
     "SpanLoss",
     "TextEmbedding",
     "WordEmbedding",
+    "flow",
 ]

@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from layers.base import Layer, Shape, Tensor, mask_logits, pairwise_dot, register
+from layers.base import Layer, Product, Shape, Tensor, dense, mask_logits, pairwise_dot, register
 
 
 @register
@@ -61,3 +61,25 @@ class QuestionToContext(Layer):
         best = ops.max(mask_logits(similarity, question_mask[:, None]), axis=-1)
         weights = ops.softmax(mask_logits(best, context_mask))
         return ops.matmul(weights[:, None], context), weights
+
+
+def flow(
+    context: Tensor, question: Tensor, alpha: Tensor, attended: Tensor, summary: Tensor
+) -> tuple[Tensor, Product]:
+    """G_i = [c_i; a_i; c_i ∘ a_i; c_i ∘ c'], and a function that gives G @ W at half the cost, without G.
+
+    a @ W is α @ (q @ W), which has the length of the question, and c' scales the rows of W as well as it
+    scales c.
+    """
+    both = context * attended
+
+    def times(kernel: Tensor) -> Tensor:
+        of_context, of_attended, of_both, of_summary = ops.split(ops.cast(kernel, context.dtype), 4)
+        folded = of_context + ops.transpose(summary, (0, 2, 1)) * of_summary
+        return (
+            ops.matmul(context, folded)
+            + ops.matmul(alpha, dense(question, of_attended))
+            + dense(both, of_both)
+        )
+
+    return ops.concatenate([context, attended, both, context * summary], axis=-1), times

@@ -1,5 +1,6 @@
 """What every layer here shares: registration, explicit masks and a few tensor helpers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -7,6 +8,7 @@ from keras import ops
 
 Tensor = Any
 Shape = tuple[int | None, ...]
+Product = Callable[[Tensor], Tensor]  # a quick way to multiply some inputs by a kernel
 
 register = keras.saving.register_keras_serializable("spanzoo")
 
@@ -35,6 +37,12 @@ def inverse_norm(squared_norm: Tensor) -> Tensor:
 def unit(vectors: Tensor) -> Tensor:
     """Scales the last axis to length one."""
     return vectors * inverse_norm(ops.sum(ops.square(vectors), axis=-1, keepdims=True))
+
+
+def dense(inputs: Tensor, kernel: Tensor) -> Tensor:
+    """`[batch, time, width] @ [width, units]` as one large product, not one a row."""
+    rows = ops.matmul(ops.reshape(inputs, (-1, kernel.shape[0])), kernel)
+    return ops.reshape(rows, (*ops.shape(inputs)[:2], kernel.shape[1]))
 
 
 def pairwise_dot(left: Tensor, right: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from layers.base import Shape, Tensor, register
+from layers.base import Product, Shape, Tensor, register
 
 if ON_TENSORFLOW := keras.backend.backend() == "tensorflow":
     from layers import lstm_kernels as kernels
@@ -26,7 +26,8 @@ class BiLSTM(keras.layers.Layer):
 
     Call with `inputs` `[batch, time, width]`, a `mask` `[batch, time]` and, optionally, an `initial_state`.
     A state is forward h, forward c, backward h, backward c, each `[batch, units]`. The output is
-    `[batch, time, 2 * units]`, and zero at the padding.
+    `[batch, time, 2 * units]`, and zero at the padding. A `product`, if given, is a quicker way to
+    multiply wide inputs by a kernel.
 
     >>> outputs, state = BiLSTM(8, return_state=True)(np.ones((2, 5, 3)))
     >>> tuple(outputs.shape), len(state)
@@ -60,9 +61,10 @@ class BiLSTM(keras.layers.Layer):
         mask: Tensor = None,
         initial_state: Sequence[Tensor] | None = None,
         training: bool | None = None,
+        product: Product | None = None,
     ) -> Tensor:
-        batch, time, _ = ops.shape(inputs)
-        mask = ops.ones((batch, time), "bool") if mask is None else mask
+        mask = ops.ones(ops.shape(inputs)[:2], "bool") if mask is None else mask
+        batch, time = ops.shape(mask)
         lengths = ops.sum(ops.cast(mask, "int32"), axis=1)
         zeros = [ops.zeros((batch, self.units), "float32")] * 4
         first = [ops.cast(part, "float32") for part in initial_state or zeros]
@@ -75,7 +77,7 @@ class BiLSTM(keras.layers.Layer):
             ops.where(mask, lengths[:, None] - real_so_far, padding),
         )
         results = [
-            self._direction(inputs, step, lengths, weights, state, bool(training))
+            self._direction(inputs, product, step, lengths, weights, state, bool(training))
             for step, weights, state in zip(steps, self.directions, (first[:2], first[2:]), strict=True)
         ]
         outputs = ops.concatenate([ops.cast(output, inputs.dtype) for output, _ in results], axis=-1)
@@ -87,10 +89,17 @@ class BiLSTM(keras.layers.Layer):
         return outputs, [ops.cast(part, inputs.dtype) for part in state]
 
     def _direction(
-        self, inputs: Tensor, step: Tensor, lengths: Tensor, weights: Tensor, state: Tensor, training: bool
+        self,
+        inputs: Tensor,
+        product: Product | None,
+        step: Tensor,
+        lengths: Tensor,
+        weights: Tensor,
+        state: Tensor,
+        training: bool,
     ) -> tuple[Tensor, list[Tensor]]:
         """Reads each word at its `step`, and returns the outputs in their places and the final state."""
-        batch, time, width = ops.shape(inputs)
+        (batch, time), width = ops.shape(step), inputs.shape[-1]
         rows, gates = ops.arange(batch), 4 * self.units
         # One gather both reorders the words and makes them time-major.
         word_order = ops.reshape(step * batch + rows[:, None], (-1,))
@@ -119,7 +128,12 @@ class BiLSTM(keras.layers.Layer):
         elif not training and (width + self.units) * gates <= FUSED_WEIGHTS:
             h, c = kernels.fused(by_step(inputs), weights, state)
         elif width > gates:  # reorder whichever is narrower
-            h, c = kernels.looped(by_step(kernels.project(inputs, kernel, bias)), recurrent, state, training)
+            products = (
+                product(kernel) + ops.cast(bias, inputs.dtype)
+                if product
+                else kernels.project(inputs, kernel, bias)
+            )
+            h, c = kernels.looped(by_step(products), recurrent, state, training)
         else:
             h, c = kernels.looped(kernels.project(by_step(inputs), kernel, bias), recurrent, state, training)
         last_c = c if len(c.shape) == 2 else at_last_word(c)

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from layers.base import Layer, Shape, Tensor, inverse_norm, mask_logits, pairwise_dot, register, unit
+from layers.base import Layer, Shape, Tensor, inverse_norm, pairwise_dot, register, unit
 
 STRATEGIES = ("full", "max", "mean")
 
@@ -55,7 +55,7 @@ class MultiPerspectiveMatching(Layer):
 
     def call(self, context: Tensor, question: Tensor, question_mask: Tensor) -> Tensor:
         real = ops.cast(question_mask, self.compute_dtype)
-        count = ops.sum(real, axis=1, keepdims=True)
+        shares = real / ops.maximum(ops.sum(real, axis=1, keepdims=True), 1)
         # The forward LSTM ends at the question's last word, and the backward one at its first.
         positions, last = (
             ops.arange(ops.shape(real)[1]),
@@ -64,27 +64,32 @@ class MultiPerspectiveMatching(Layer):
         ends = [ops.cast(positions == end, real.dtype) * real for end in (last, 0)]
         halves = zip(ops.split(context, 2, axis=-1), ops.split(question, 2, axis=-1), ends, strict=True)
 
-        matches: dict[str, list[Tensor]] = {strategy: [] for strategy in self.strategies}
-        for direction, (p, q, end) in enumerate(halves):
-            squares = ops.square(p)
-            for index, strategy in enumerate(self.strategies):
-                w = self.kernel[index, direction]  # [perspectives, units]
-                words = ops.matmul(end[:, None], q) if strategy == "full" else q
-                probes = unit(words[:, :, None] * w) * w  # [batch, words, perspectives, units]
-                if strategy == "max":
-                    dots = self._best_dots(p, probes, question_mask) * ops.minimum(count, 1)[..., None]
+        matches = []
+        for weights, (p, q, end) in zip(ops.unstack(self.kernel, 2, axis=1), halves, strict=True):
+            dots = []
+            for strategy, w in zip(self.strategies, ops.unstack(weights, len(self.strategies)), strict=True):
+                if strategy == "full":
+                    dots.append(pairwise_dot(p, _probes(ops.matmul(end[:, None], q), w)[:, 0]))
+                elif strategy == "mean":
+                    dots.append(pairwise_dot(p, ops.sum(_probes(q, w) * shares[..., None, None], axis=1)))
                 else:
-                    if strategy == "mean":
-                        probes *= (real / ops.maximum(count, 1))[..., None, None]
-                    dots = pairwise_dot(p, ops.sum(probes, axis=1))
-                matches[strategy].append(
-                    dots * inverse_norm(ops.matmul(squares, ops.transpose(ops.square(w))))
-                )
-        return ops.concatenate([match for pair in matches.values() for match in pair], axis=-1)
+                    # Padding that repeats the final word cannot change a maximum.
+                    filled = ops.where(question_mask[..., None], q, ops.matmul(end[:, None], q))
+                    dots.append(self._best_dots(p, _probes(filled, w)))
+            squares = ops.reshape(ops.square(weights), (-1, p.shape[-1]))
+            norms = ops.matmul(ops.reshape(ops.square(p), (-1, p.shape[-1])), ops.transpose(squares))
+            cosines = ops.reshape(ops.concatenate(dots, axis=-1), ops.shape(norms)) * inverse_norm(norms)
+            matches.append(ops.reshape(cosines, (-1, len(self.strategies), self.perspectives)))
+        width = len(self.strategies) * 2 * self.perspectives
+        return ops.reshape(ops.concatenate(matches, axis=-1), (*ops.shape(context)[:2], width))
 
-    def _best_dots(self, p: Tensor, probes: Tensor, question_mask: Tensor) -> Tensor:
-        batch, words, _, units = ops.shape(probes)
+    def _best_dots(self, p: Tensor, probes: Tensor) -> Tensor:
+        (batch, words, _, units), length = ops.shape(probes), ops.shape(p)[1]
         dots = pairwise_dot(ops.reshape(probes, (batch, words * self.perspectives, units)), p)
-        dots = ops.reshape(dots, (batch, words, self.perspectives * ops.shape(p)[1]))
-        best = ops.max(mask_logits(dots, question_mask[..., None]), axis=1)
-        return ops.transpose(ops.reshape(best, (batch, self.perspectives, ops.shape(p)[1])), (0, 2, 1))
+        best = ops.max(ops.reshape(dots, (batch, words, self.perspectives * length)), axis=1)
+        return ops.transpose(ops.reshape(best, (batch, self.perspectives, length)), (0, 2, 1))
+
+
+def _probes(q: Tensor, w: Tensor) -> Tensor:
+    """W_k ∘ unit(W_k ∘ q) for each word and perspective, `[batch, words, perspectives, units]`."""
+    return unit(q[:, :, None] * w) * w

@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from layers.base import Layer, Tensor, register
+from layers.base import Layer, Product, Tensor, register
 from layers.bilstm import BiLSTM
 from layers.dropout import SequenceDropout
 from layers.self_attention import SelfAttention
@@ -24,7 +24,8 @@ class RecurrentStack(Layer):
             through a dense ReLU layer.
 
     Call with `inputs` `[batch, time, width]`, `mask` `[batch, time]` and, optionally, an `initial_state` for
-    the first LSTM. Returns `[batch, time, 2 * units]`, and that LSTM's final state.
+    the first LSTM. Returns `[batch, time, 2 * units]`, and that LSTM's final state. A `product`, as
+    `flow` gives, stands in for the inputs wherever no dropout comes between them and a kernel.
 
     >>> outputs, state = RecurrentStack(4, ["lstm", "lstm"])(np.ones((2, 7, 3)), np.ones((2, 7), bool))
     >>> tuple(outputs.shape)
@@ -75,13 +76,23 @@ class RecurrentStack(Layer):
         mask: Tensor,
         initial_state: Sequence[Tensor] | None = None,
         training: bool | None = None,
+        product: Product | None = None,
     ) -> tuple[Tensor, list[Tensor]]:
-        x = self.projection(inputs) if self.projection else inputs
+        x = inputs
+        if self.projection and product:
+            x = keras.ops.relu(
+                product(self.projection.kernel) + keras.ops.cast(self.projection.bias, x.dtype)
+            )
+        elif self.projection:
+            x = self.projection(x)
         states: list[list[Tensor]] = []
         for index, block in enumerate(self.blocks):
             dropped = self.dropout(x, training=training)
             if isinstance(block, BiLSTM):
-                y, state = block(dropped, mask, None if states else initial_state, training=training)
+                quick = product if dropped is inputs else None
+                y, state = block(
+                    dropped, mask, None if states else initial_state, training=training, product=quick
+                )
                 states.append(state)
             else:
                 y = block(dropped, mask)

@@ -1,7 +1,5 @@
 """BiDAF, after "Machine Comprehension Using Bidirectional Attention" (Ghorbani and Kiani)."""
 
-from keras import ops
-
 import layers
 from layers.base import Tensor, register
 from models.span_model import Inputs, SpanModel
@@ -35,10 +33,10 @@ class BiDAF(SpanModel):
         similarity = self.similarity(context, question)
         attended, alpha = self.context_to_question(similarity, question, question_mask)
         summary, beta = self.question_to_context(similarity, context, context_mask, question_mask)
-        flow = ops.concatenate([context, attended, context * attended, context * summary], axis=-1)
+        flow, flow_times = layers.flow(context, question, alpha, attended, summary)
 
         # Modelling and output layers.
-        modeled, _ = self.modeling(flow, context_mask, training=training)
+        modeled, _ = self.modeling(flow, context_mask, product=flow_times, training=training)
         logits = self.head(modeled, question, context_mask, question_mask, training=training)
         if explain:
             return {

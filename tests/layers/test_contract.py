@@ -51,7 +51,7 @@ each_layer = pytest.mark.parametrize("kind", CASES, ids=lambda kind: kind.__name
 
 
 def test_every_layer_has_a_case():
-    assert {kind.__name__ for kind in CASES} == set(layers.__all__) - {"SpanDecoder", "SpanLoss"}
+    assert {kind.__name__ for kind in CASES} == set(layers.__all__) - {"SpanDecoder", "SpanLoss", "flow"}
 
 
 @each_layer

@@ -36,6 +36,27 @@ def test_attention_flow():
 
 
 @pytest.mark.parametrize("residual", [False, True])
+def test_the_flow_and_its_folded_product(residual, monkeypatch):
+    monkeypatch.setattr(layers.bilstm, "FUSED_WEIGHTS", 0)
+    context, question, mask, _ = texts(6)
+    alpha, summary = normal(3, 7, 4, seed=1), normal(3, 1, 6)
+    stack = layers.RecurrentStack(2, residual=residual)
+    stack.build((None, None, 24))
+    randomize(stack)
+
+    def fast():
+        flow, times = layers.flow(context, question, alpha, alpha @ question, summary)
+        return flow, stack(tf.zeros_like(flow), mask, product=times)
+
+    def slow():
+        attended = alpha @ question
+        flow = tf.concat([context, attended, context * attended, context * summary], -1)
+        return flow, stack(flow, mask)
+
+    assert_same_function(fast, slow, [context, question, alpha, summary, *stack.trainable_weights])
+
+
+@pytest.mark.parametrize("residual", [False, True])
 def test_relevancy_filter(residual):
     context, question, _, question_mask = texts(4)
     layer = layers.RelevancyFilter(residual)

@@ -6,14 +6,13 @@ We start from real text, and answer through an export. The peers of the same arc
 the same lengths, and neither tokenise nor decode.
 """
 
-import dataclasses
 import tempfile
 from collections.abc import Sequence
-from typing import Any
 
 from absl import flags
 
 from benchmarks import processes, workload
+from data_pipeline.alignment import align
 from data_pipeline.examples import Answer, Example
 from data_pipeline.vectors import WordVectors
 from models import cli
@@ -24,7 +23,7 @@ GLOVE_SIZES = {"glove.6B.100d": 100, "glove.840B.300d": 300}
 
 
 def main() -> None:
-    job = make_job(FLAGS.model, FLAGS.recipe, None, {"precision": FLAGS.precision})
+    job = make_job(FLAGS.model, FLAGS.recipe, None, {"precision": FLAGS.precision, "negatives": 0})
     many, few = (workload.sample(FLAGS.data_file, count) for count in (workload.COUNT, workload.SINGLES))
     peers = time_peers() if FLAGS.peers else {}
     cli.start_tensorflow()
@@ -54,37 +53,30 @@ def time_peers() -> dict[str, dict[str, float]]:
 
 
 def time_ours(job: Job, many: Sequence[Example], few: Sequence[Example]) -> dict[str, float]:
-    import keras
     import tensorflow as tf
 
     from benchmarks.served import open_export
     from export.publishing import publish
-    from models.optimization import make_optimizer
-    from models.reader import Reader
-    from models.recipes import model_class
+    from models.span_model import corpus_for
+    from models.trainer import Trainer
 
     words = [word for each in many for word in workload.WORD.findall(f"{each.question} {each.context}")]
     size = job.architecture.vector_size or GLOVE_SIZES[job.architecture.word_vectors]
     vectors = WordVectors.made_up([*words, *map(str, range(workload.VOCABULARY - len(set(words))))], size)
-
-    def make_model(precision: str) -> Any:
-        keras.config.set_dtype_policy(precision)
-        return model_class(job.model)(vectors, **dataclasses.asdict(job.architecture))
-
-    model, examples = make_model(job.training.precision), [as_the_peers_cut_it(each) for each in many]
-    model.compile(make_optimizer(job.training, 1000, model.trainable_weights))
-    model.optimizer.build(model.trainable_weights)
-    step = tf.function(
-        model.train_step, input_signature=[model.dataset(examples).element_spec], autograph=False
-    )
-    train_per_s = workload.per_second(
-        lambda source: [step(batch) for batch in model.dataset(source, workload.BATCH, negatives=0)],
-        [examples],
-        len(many),
+    examples = [as_the_peers_cut_it(each) for each in many]
+    trainer = Trainer(
+        job, corpus_for(job.architecture, *align(examples)), vectors, tf.distribute.get_strategy()
     )
 
+    def epoch(source: Sequence[Example]) -> None:
+        """A real run splits its text into words only once, but every timed epoch here pays for that."""
+        corpus_for(job.architecture, *align(source))
+        for _ in range(trainer.batches.steps_per_epoch):
+            trainer.advance()
+
+    train_per_s = workload.per_second(epoch, [examples], trainer.batches.rows_per_epoch)
     with tempfile.TemporaryDirectory() as folder:
-        ask = open_export(publish(Reader(make_model("float32")), folder))
+        ask = open_export(publish(trainer.reader(), folder))
     pairs, singles = ([(each.question, each.context) for each in part] for part in (many, few))
     return {
         "train_per_s": train_per_s,

@@ -7,6 +7,7 @@ masked: padding comes last, where it cannot reach a real word.
 
 import contextlib
 import contextvars
+import functools
 from collections.abc import Callable, Iterator, Sequence
 
 import tensorflow as tf
@@ -55,9 +56,8 @@ def project(inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
 def looped(products: tf.Tensor, recurrent: tf.Tensor, state: State, training: bool) -> State:
     """The recurrence over what `project` gives, as a loop in float32."""
     arguments = tf.cast(products, tf.float32), tf.cast(recurrent, tf.float32), *state
-    if training:
-        return _recurrence_with_gradient(*arguments)
-    return [steps.stack() for steps in _recurrence(*arguments, keep=2)]
+    steps = _recurrence_with_gradient(*arguments) if training else _forward(*arguments, keep=False)
+    return [tf.ensure_shape(each, [*products.shape[:2], recurrent.shape[0]]) for each in steps]
 
 
 def cudnn(inputs: tf.Tensor, weights: Weights, state: State, lengths: tf.Tensor) -> State:
@@ -81,7 +81,7 @@ def cudnn_parameters(weights: Weights) -> tf.Tensor:
 
 
 def _rows(steps: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(steps, [-1, steps.shape[-1]])
+    return tf.reshape(steps, [-1, tf.shape(steps)[-1]])
 
 
 @tf.custom_gradient
@@ -110,10 +110,26 @@ def _fused_with_gradient(*arguments: tf.Tensor) -> tuple[State, Callable]:
     return (result.h, result.cs), gradient
 
 
-def _recurrence(
-    products: tf.Tensor, recurrent: tf.Tensor, h: tf.Tensor, c: tf.Tensor, *, keep: int
-) -> list[tf.TensorArray]:
-    """Runs the cell over time, and records the first `keep` of: h, c, tanh(c), the last c, i, f, g, o."""
+@functools.cache
+def _traced(loop: Callable, signature: tuple) -> Callable:
+    function = tf.function(loop, autograph=False, experimental_attributes={"_noinline": True})
+    return function.get_concrete_function(*signature)
+
+
+def _on_one_thread(loop: Callable, *arguments: tf.Tensor) -> list[tf.Tensor]:
+    """Runs a loop as one op, which is traced once for all sizes, on TensorFlow's single-threaded executor.
+
+    That has less to do for each small op than the usual one. It pays on a batch, and not on one question.
+    """
+    signature = tuple(tf.TensorSpec([None] * x.shape.rank, x.dtype) for x in arguments)
+    with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+        return _traced(loop, signature)(*arguments)
+
+
+def _forward(
+    products: tf.Tensor, recurrent: tf.Tensor, h: tf.Tensor, c: tf.Tensor, *, keep: bool = True
+) -> list[tf.Tensor]:
+    """Returns h and c at every step and, to `keep` for the gradient: tanh(c), the last c, i, f, g and o."""
     steps = tf.shape(products)[0]
 
     def step(t: tf.Tensor, h: tf.Tensor, last_c: tf.Tensor, records: list) -> tuple:
@@ -125,42 +141,46 @@ def _recurrence(
         values = (h, c, tanh_c, last_c, i, f, g, o)
         return t + 1, h, c, [record.write(t, value) for record, value in zip(records, values, strict=False)]
 
-    records = [tf.TensorArray(tf.float32, steps, clear_after_read=False) for _ in range(keep)]
-    return tf.while_loop(lambda t, *_: t < steps, step, (0, h, c, records))[-1]
+    records = [tf.TensorArray(tf.float32, steps, element_shape=h.shape) for _ in range(8 if keep else 2)]
+    all_h, all_c, *kept = tf.while_loop(lambda t, *_: t < steps, step, (0, h, c, records))[-1]
+    return [all_h.stack(), all_c.stack(), *(record.flow for record in kept)]
+
+
+def _backward(
+    all_dh: tf.Tensor, all_dc: tf.Tensor, transposed: tf.Tensor, *kept: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Back-propagation through time: the gradients of the gates at every step, and of the first h and c."""
+    through_sigmoid, through_tanh = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
+    read = functools.partial(tf.raw_ops.TensorListGetItem, element_shape=[-1, -1], element_dtype=tf.float32)
+
+    def step(t: tf.Tensor, dh: tf.Tensor, dc: tf.Tensor, d_gates: tf.TensorArray) -> tuple:
+        tanh_c, last_c, i, f, g, o = (read(input_handle=record, index=t) for record in kept)
+        dh += all_dh[t]
+        dc += all_dc[t] + through_tanh(y=tanh_c, dy=dh * o)
+        di, df = through_sigmoid(y=i, dy=dc * g), through_sigmoid(y=f, dy=dc * last_c)
+        dg, do = through_tanh(y=g, dy=dc * i), through_sigmoid(y=o, dy=dh * tanh_c)
+        gates = tf.concat([di, df, dg, do], axis=1)
+        return t - 1, tf.matmul(gates, transposed), dc * f, d_gates.write(t, gates)
+
+    steps, zeros = tf.shape(all_dh)[0], tf.zeros_like(all_dh[0])
+    start = (steps - 1, zeros, zeros, tf.TensorArray(tf.float32, steps))
+    _, dh, dc, d_gates = tf.while_loop(lambda t, *_: t >= 0, step, start)
+    return d_gates.stack(), dh, dc
 
 
 @tf.custom_gradient
-def _recurrence_with_gradient(
-    products: tf.Tensor, recurrent: tf.Tensor, first_h: tf.Tensor, first_c: tf.Tensor
-) -> tuple[State, Callable]:
-    """Back-propagation through time, by hand: the loop finds only the gates' gradients.
+def _recurrence_with_gradient(*arguments: tf.Tensor) -> tuple[State, Callable]:
+    """The loop finds only the gates' gradients. The recurrent kernel's is then one large product, where
+    automatic differentiation would make a small one at every step."""
+    products, recurrent, first_h, first_c = map(tf.stop_gradient, arguments)
+    all_h, all_c, *kept = _on_one_thread(_forward, products, recurrent, first_h, first_c)
 
-    The recurrent kernel's gradient is then one large product, where automatic differentiation would make a
-    small one at every step.
-    """
-    h_record, c_record, *records = _recurrence(products, recurrent, first_h, first_c, keep=8)
-    all_h = h_record.stack()
-    through_sigmoid, through_tanh = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
-
-    def gradient(all_dh: tf.Tensor, all_dc: tf.Tensor) -> State:
-        all_dh, all_dc = tf.convert_to_tensor(all_dh), tf.convert_to_tensor(all_dc)
-        transposed = tf.transpose(recurrent)
-
-        def step(t: tf.Tensor, dh: tf.Tensor, dc: tf.Tensor, d_gates: tf.TensorArray) -> tuple:
-            tanh_c, last_c, i, f, g, o = (record.read(t) for record in records)
-            dh += all_dh[t]
-            dc += all_dc[t] + through_tanh(y=tanh_c, dy=dh * o)
-            di, df = through_sigmoid(y=i, dy=dc * g), through_sigmoid(y=f, dy=dc * last_c)
-            dg, do = through_tanh(y=g, dy=dc * i), through_sigmoid(y=o, dy=dh * tanh_c)
-            gates = tf.concat([di, df, dg, do], axis=1)
-            return t - 1, tf.matmul(gates, transposed), dc * f, d_gates.write(t, gates)
-
-        steps, zeros = tf.shape(products)[0], tf.zeros_like(first_h)
-        start = (steps - 1, zeros, zeros, tf.TensorArray(tf.float32, steps))
-        _, dh, dc, d_gates = tf.while_loop(lambda t, *_: t >= 0, step, start)
-        d_products = d_gates.stack()
+    def gradient(*upstream: tf.Tensor) -> State:
+        all_dh, all_dc = map(tf.convert_to_tensor, upstream)
+        d_products, dh, dc = _on_one_thread(_backward, all_dh, all_dc, tf.transpose(recurrent), *kept)
         d_recurrent = tf.matmul(_rows(all_h[:-1]), _rows(d_products[1:]), transpose_a=True)
         d_recurrent += tf.matmul(first_h, d_products[0], transpose_a=True)
-        return d_products, d_recurrent, dh, dc
+        gradients = d_products, d_recurrent, dh, dc
+        return [tf.ensure_shape(each, like.shape) for each, like in zip(gradients, arguments, strict=True)]
 
-    return (all_h, c_record.stack()), gradient
+    return (all_h, all_c), gradient

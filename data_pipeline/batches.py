@@ -49,9 +49,8 @@ class Batches:
         self.batch_size, self.window, self.seed, self.same_rows = batch_size, window, seed, same_rows
         self.rows_per_epoch = len(corpus) + round(len(corpus) * negatives)
         self.steps_per_epoch = math.ceil(self.rows_per_epoch / batch_size)
-        self._order, self._pool = (
-            functools.lru_cache(2)(make) for make in (self._make_order, self._make_pool)
-        )
+        self._order = functools.lru_cache(2)(self._make_order)
+        self._pool = functools.lru_cache(2)(self._make_pool)
 
         lengths = corpus.context_lengths
         plan = plan_windows(tf.constant(lengths, tf.int32), window, overlap)

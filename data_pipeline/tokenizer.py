@@ -83,7 +83,8 @@ def stems(folded: tf.Tensor) -> tf.Tensor:
 @functools.cache
 def _normalizer() -> text.FastBertNormalizer:
     """It carries its tables with it, so a server needs no Unicode data of its own."""
-    return text.FastBertNormalizer(lower_case_nfd_strip_accents=True)
+    with tf.init_scope():  # it outlives whichever graph asks for it first
+        return text.FastBertNormalizer(lower_case_nfd_strip_accents=True)
 
 
 class Tokenizer:

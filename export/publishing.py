@@ -8,6 +8,7 @@ import tensorflow as tf
 from data_pipeline.errors import InputError
 from export import checks, signatures, warmup
 from export.versions import add_version
+from layers.lstm_kernels import portable
 from models.reader import Reader
 from models.span_model import precision
 
@@ -35,7 +36,7 @@ def publish(
     """Writes `folder/1`, or the next number, and returns its path. The options are the Python call's."""
     options = reader.options(top_k, max_answer_len, handle_impossible_answer)
     # A model may be in mixed precision or on GPUs. What is exported is its twin in float32, on the CPU.
-    with tf.device("CPU"), precision("float32"):
+    with tf.device("CPU"), portable(), precision("float32"):
         twin = Reader(type(reader.model).from_config(reader.model.get_config()))
         twin.model.set_weights(reader.model.get_weights())
 

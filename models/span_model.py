@@ -177,29 +177,35 @@ class SpanModel(keras.Model):
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         """One update, which is the same however the batch is divided between replicas."""
-        inputs, spans, weights = keras.utils.unpack_x_y_sample_weight(data)
-        replica = tf.distribute.get_replica_context()
-        replicas = replica.num_replicas_in_sync
-        rows = tf.cast(tf.shape(spans)[0], tf.float32)
-        weights = tf.ones(tf.shape(spans)[:1]) if weights is None else tf.cast(weights, tf.float32)
-        # Keras averages over a replica's rows and over the replicas. This turns that into the mean over the
-        # rows that count, wherever they are.
-        counted = tf.math.count_nonzero(weights, dtype=tf.float32)
-        scale = rows * replicas / tf.maximum(replica.all_reduce("sum", counted), 1.0)
         with tf.GradientTape() as tape:
-            logits = self(inputs, training=True)
-            loss = self.compute_loss(inputs, spans, logits, weights * scale, training=True)
-            scaled_loss = self.optimizer.scale_loss(loss)
-        gradients = tape.gradient(scaled_loss, self.trainable_weights)
-        if replicas > 1:
+            loss, logs = self._loss_and_logs(data, training=True)
+            loss = self.optimizer.scale_loss(loss)
+        gradients = tape.gradient(loss, self.trainable_weights)
+        replica = tf.distribute.get_replica_context()
+        if replica.num_replicas_in_sync > 1:
             # The optimizer clips on each replica and sums afterwards. So one replica hands it the whole
             # gradient, and the others hand it zeros.
             is_first = tf.cast(replica.replica_id_in_sync_group == 0, tf.float32)
             whole = replica.all_reduce("sum", [tf.convert_to_tensor(gradient) for gradient in gradients])
             gradients = [gradient * is_first for gradient in whole]
         self.optimizer.apply(gradients, self.trainable_weights)
-        self._loss_tracker.update_state(loss * replicas, sample_weight=rows)
-        return self.compute_metrics(inputs, spans, logits, weights)
+        return logs
+
+    def test_step(self, data: Any) -> dict[str, Tensor]:
+        return self._loss_and_logs(data, training=False)[1]
+
+    def _loss_and_logs(self, data: Any, training: bool) -> tuple[Tensor, dict[str, Tensor]]:
+        """This replica's share of the mean loss over the rows that have a weight, wherever they are."""
+        inputs, spans, weights = keras.utils.unpack_x_y_sample_weight(data)
+        weights = tf.ones(tf.shape(spans)[:1]) if weights is None else tf.cast(weights, tf.float32)
+        replica = tf.distribute.get_replica_context()
+        replicas, rows = replica.num_replicas_in_sync, tf.cast(tf.size(weights), tf.float32)
+        counted = tf.maximum(replica.all_reduce("sum", tf.math.count_nonzero(weights, dtype=tf.float32)), 1.0)
+        logits = self(inputs, training=training)
+        # Keras divides by this replica's rows and by the number of replicas, which is undone here.
+        loss = self.compute_loss(inputs, spans, logits, weights * rows * replicas / counted, training)
+        self._loss_tracker.update_state(loss * replicas, sample_weight=counted)
+        return loss, self.compute_metrics(inputs, spans, logits, weights)
 
     def get_config(self) -> dict[str, Any]:
         vocabulary = {

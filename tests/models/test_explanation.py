@@ -80,8 +80,8 @@ def test_words_that_are_cut_or_pruned_get_no_probability():
     found = explain(reader, "Which shelf 7 holds jam?", LONG)
     assert found.tensors["similarity"].shape == (100, 3)
     read = [found.context_words[index].text for index in np.flatnonzero(found.end)]
-    assert len(read) <= 24
-    assert "7" in read
+    assert len(read) <= 2 * 24 - 9  # two windows share the "7", and tie
+    assert "7" in read and "0" not in read
 
 
 def test_threads_share_a_reader(reader):

@@ -13,6 +13,7 @@ from absl import flags
 
 from benchmarks.processes import report
 from data_pipeline.examples import Example
+from data_pipeline.holdout import article_of, held_out_articles
 from data_pipeline.loading import read_examples
 from models import cli, evaluation
 from models.settings import Training
@@ -32,10 +33,11 @@ def whole_articles(examples: Sequence[Example], chosen: Sequence[Example]) -> li
 def main() -> None:
     examples = list(read_examples(FLAGS.data_file))
     reader = cli.load_reader(FLAGS.reader)
-    from data_pipeline.holdout import hold_out
     from models.reader import load
 
-    examples = hold_out(examples, Training.holdout)[1] if FLAGS.held_out else examples
+    if FLAGS.held_out:
+        held = held_out_articles(examples, Training.holdout)
+        examples = [each for each in examples if article_of(each) in held]
     chosen = examples[:: FLAGS.every]
     draw = random.Random(0)
     elsewhere = [

@@ -75,7 +75,7 @@ def time_training() -> None:
     import keras
     import tensorflow as tf
 
-    from data_pipeline.alignment import align
+    from data_pipeline.alignment import Summary, align
     from models.job import make_job
     from models.span_model import corpus_for
     from models.trainer import Trainer
@@ -88,7 +88,10 @@ def time_training() -> None:
     data = model.dataset(examples, negatives=0)
     model.compile(keras.optimizers.AdamW(global_clipnorm=3.0))
     trainer = Trainer(
-        job, corpus_for(job.architecture, *align(examples)), model.vectors, tf.distribute.get_strategy()
+        job,
+        corpus_for(job.architecture, align(examples, Summary()), Summary()),
+        model.vectors,
+        tf.distribute.get_strategy(),
     )
     epochs = {
         "fit": lambda _: model.fit(data, verbose=0),

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from absl import flags
 
 from benchmarks import processes, workload
-from data_pipeline.alignment import align
+from data_pipeline.alignment import Summary
 from data_pipeline.examples import Answer, Example
 from data_pipeline.vectors import WordVectors
 from models import cli
@@ -65,12 +65,12 @@ def time_ours(job: Job, many: Sequence[Example], few: Sequence[Example]) -> dict
     vectors = WordVectors.made_up([*words, *map(str, range(workload.VOCABULARY - len(set(words))))], size)
     examples = [as_the_peers_cut_it(each) for each in many]
     trainer = Trainer(
-        job, corpus_for(job.architecture, *align(examples)), vectors, tf.distribute.get_strategy()
+        job, corpus_for(job.architecture, examples, Summary()), vectors, tf.distribute.get_strategy()
     )
 
     def epoch(source: Sequence[Example]) -> None:
         """A real run splits its text into words only once, but every timed epoch here pays for that."""
-        corpus_for(job.architecture, *align(source))
+        corpus_for(job.architecture, source, Summary())
         for _ in range(trainer.batches.steps_per_epoch):
             trainer.advance()
 

@@ -35,13 +35,12 @@ class Summary:
         return "\n".join(lines)
 
 
-def align(examples: Iterable[Example]) -> tuple[list[Example], Summary]:
-    """Returns the examples that can be learnt from, and a summary.
+def align(examples: Iterable[Example], summary: Summary) -> Iterator[Example]:
+    """Yields the examples that can be learnt from, and counts them all in the summary.
 
     Each has no answer, or one with no whitespace around it and `context[start : start + len(text)] == text`.
     Of several answers, the first that is in the context is kept.
     """
-    kept, summary = [], Summary()
     for example in examples:
         summary.read += 1
         if not example.question.strip():
@@ -50,15 +49,14 @@ def align(examples: Iterable[Example]) -> tuple[list[Example], Summary]:
             summary.leave_out("blank context", example.id)
         elif not example.answers:
             summary.unanswerable += 1
-            kept.append(example)
+            yield example
         elif located := _first_located(example):
             answer, moved = located
             summary.mended += moved
             unchanged = example.answers == (answer,)
-            kept.append(example if unchanged else dataclasses.replace(example, answers=(answer,)))
+            yield example if unchanged else dataclasses.replace(example, answers=(answer,))
         else:
             summary.leave_out("answer not in the context", example.id)
-    return kept, summary
 
 
 def _first_located(example: Example) -> tuple[Answer, bool] | None:

@@ -52,15 +52,16 @@ class Batches:
         self._order = functools.lru_cache(2)(self._make_order)
         self._pool = functools.lru_cache(2)(self._make_pool)
 
-        lengths = corpus.context_lengths
-        plan = plan_windows(tf.constant(lengths, tf.int32), window, overlap)
+        splits = corpus.contexts.splits
+        plan = plan_windows(tf.constant(np.diff(splits), tf.int32), window, overlap)
         text = plan.text.numpy()
-        self._firsts = corpus.splits[text] + plan.first.numpy()
+        self._firsts = splits[text] + plan.first.numpy()
         self._ends = self._firsts + plan.length.numpy()
-        self._owned_from = corpus.splits[text] + plan.first_owned.numpy()
-        self._context_windows = np.searchsorted(text, np.arange(len(lengths) + 1))
-        self._article_windows = np.searchsorted(corpus.articles[text], np.arange(corpus.articles.max() + 2))
-        sample = corpus.ids[: corpus.splits[len(lengths)]][:10_000_000]
+        self._owned_from = splits[text] + plan.first_owned.numpy()
+        self._context_windows = np.searchsorted(text, np.arange(len(splits)))
+        self._by_article = np.argsort(corpus.articles[text], kind="stable")
+        self._article_windows = np.cumsum(np.bincount(corpus.articles[text] + 1))  # ranges of `_by_article`
+        sample = corpus.contexts.ids[:10_000_000]
         frequency = (np.bincount(sample, minlength=len(corpus.words)) + 1) / len(sample)
         self._rarity = np.maximum(-np.log(frequency * 200), 0.01)
 
@@ -117,30 +118,30 @@ class Batches:
 
     def _row(self, example: int, negative: bool, random: np.random.Generator) -> Row:
         corpus, context = self.corpus, self.corpus.context[example]
-        question = corpus.text(corpus.question[example])
+        question = corpus.questions[example]
         if corpus.span[example, 0] < 0:
             return Row(
                 question, self._words(int(random.integers(*self._context_windows[context:][:2]))), (-1, -1)
             )
-        start, last = corpus.splits[context] + corpus.span[example]
+        start, last = corpus.contexts.splits[context] + corpus.span[example]
         if negative and (window := self._without_answer(question, context, start, last, random)) is not None:
             return Row(question, window, (-1, -1))
         owner = np.searchsorted(self._owned_from, start, "right") - 1
         end = max(self._ends[owner], last + 1)  # a long answer pulls the window along with it
         first = max(self._firsts[owner], end - self.window)
-        return Row(question, corpus.ids[first:end], (start - first, last - first))
+        return Row(question, corpus.contexts.ids[first:end], (start - first, last - first))
 
     def _without_answer(
         self, question: np.ndarray, context: int, start: int, last: int, random: np.random.Generator
     ) -> np.ndarray | None:
-        answer = self.corpus.ids[start : last + 1].tobytes()
+        answer = self.corpus.contexts.ids[start : last + 1].tobytes()
         same_article = tuple(self._article_windows[self.corpus.articles[context] :][:2])
         sources = [same_article, (0, len(self._firsts))][int(random.random() < OTHER_ARTICLES) :]
         asked = np.unique(question)
         for low, high in sources:
             windows = [
                 words
-                for window in random.integers(low, high, CANDIDATES)
+                for window in self._by_article[random.integers(low, high, CANDIDATES)]
                 if not (self._firsts[window] <= last and start < self._ends[window])
                 and answer not in (words := self._words(window)).tobytes()
             ]
@@ -149,7 +150,7 @@ class Batches:
         return None
 
     def _words(self, window: int) -> np.ndarray:
-        return self.corpus.ids[self._firsts[window] : self._ends[window]]
+        return self.corpus.contexts.ids[self._firsts[window] : self._ends[window]]
 
     def _encoded(
         self, numbers: tf.data.Dataset, arrays: Callable[[int], Sequence[np.ndarray]]

@@ -1,8 +1,8 @@
-"""Training examples, split into words once and held as arrays."""
+"""Training examples as arrays of word ids. They are read a chunk at a time, and their text is not kept."""
 
-import itertools
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+import array
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,28 +12,45 @@ from data_pipeline import tokenizer
 from data_pipeline.alignment import Summary
 from data_pipeline.errors import InputError
 from data_pipeline.examples import Example
+from data_pipeline.holdout import article_of
 
-_CHUNK_CHARACTERS = 1_000_000
+_CHUNK_CHARACTERS = 500_000
+
+
+class Texts:
+    """Many texts as word ids, end to end. Add them all before reading any."""
+
+    def __init__(self) -> None:
+        self._ids, self._splits = array.array("i"), array.array("q", [0])
+
+    def add(self, ids: np.ndarray) -> None:
+        self._ids.frombytes(ids.tobytes())
+        self._splits.append(len(self._ids))
+
+    @property
+    def ids(self) -> np.ndarray:
+        return np.frombuffer(self._ids, np.int32)
+
+    @property
+    def splits(self) -> np.ndarray:
+        """Where each text begins in `ids`, and where the last ends."""
+        return np.frombuffer(self._splits, np.int64)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.ids[self._splits[index] : self._splits[index + 1]]
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Each distinct text is a run of `ids`, which index `words`. The other arrays have a row an example."""
-
-    words: list[bytes]
-    ids: np.ndarray
-    splits: np.ndarray  # where each text begins in `ids`; the contexts come first, article by article
+    words: list[bytes]  # what the ids stand for; 0 is padding
+    contexts: Texts  # each distinct context once
     articles: np.ndarray  # the article of each context
-    context_lengths: np.ndarray  # the words of each context that are read
-    question: np.ndarray  # the index of its text
-    context: np.ndarray
+    questions: Texts  # one for each example
+    context: np.ndarray  # [examples], the index of its context
     span: np.ndarray  # [examples, 2], the answer's first and last word in its context, or -1
 
     def __len__(self) -> int:
-        return len(self.question)
-
-    def text(self, index: int) -> np.ndarray:
-        return self.ids[self.splits[index] : self.splits[index + 1]]
+        return len(self.context)
 
     @property
     def answer_lengths(self) -> np.ndarray:
@@ -41,94 +58,88 @@ class Corpus:
         return last - first + 1
 
 
-def article_of(example: Example) -> str:
-    """What examples share if they come from one document. With no title, each context is an article."""
-    return example.title or example.context
+@dataclass(frozen=True)
+class Rules:
+    """What a model can learn from. Lengths count words."""
+
+    longest_question: int
+    longest_answer: int
+    context_cut: int = 0  # where a context ends, or 0
+    discard_cut: bool = False  # whether to leave out every context that is cut
+    unanswerable: bool = True
+
+    def fault(self, question: int, context: int, span: tuple[int, int]) -> str | None:
+        """Why an example with a question and a context of these lengths must be left out, if it must."""
+        (first, last), cut = span, self.context_cut or context
+        if not (question and context) or first > last:
+            return "no word in the question, the context or the answer"
+        if first < 0 and not self.unanswerable:
+            return "unanswerable, and --no_answer is off"
+        if question > self.longest_question:
+            return f"question over {self.longest_question} words"
+        if context > cut and self.discard_cut:
+            return f"context over {cut} words"
+        if last >= cut:
+            return f"answer past word {cut}"
+        return f"answer over {self.longest_answer} words" if last - first >= self.longest_answer else None
 
 
-def build_corpus(
-    examples: Sequence[Example],
-    summary: Summary,
-    *,
-    longest_question: int,
-    longest_answer: int,
-    context_cut: int = 0,
-    discard_cut: bool = False,
-    unanswerable: bool = True,
-) -> Corpus:
-    """Splits aligned examples into words, and notes in `summary` those that cannot be learnt from.
-
-    The limits count words. A context ends at `context_cut`, unless that is 0, and with `discard_cut` a longer
-    one is left out. An answer that starts or ends inside a word takes in the whole word.
-    """
-    article_numbers: dict[str, int] = {}
-    article_by_context = {
-        each.context: article_numbers.setdefault(article_of(each), len(article_numbers)) for each in examples
-    }
-    contexts = sorted(article_by_context, key=article_by_context.__getitem__)
-    number = {context: index for index, context in enumerate(contexts)}
-    context = np.array([number[each.context] for each in examples], np.int64)
-    question = len(contexts) + np.arange(len(examples))
-    characters = np.array(
-        [
-            (a[0].start, (a[0].start or 0) + len(a[0].text)) if (a := e.answers) else (-1, -1)
-            for e in examples
-        ],
-        np.int64,
-    ).reshape(-1, 2)
-
-    words, ids, splits, span = _split_all(
-        [*contexts, *(each.question for each in examples)], context, characters
-    )
-    lengths, answerable = np.diff(splits), characters[:, 0] >= 0
-    span[~answerable] = -1
-    cut = context_cut or len(ids)
-    faults = {
-        "no word in the question or the context": (lengths[question] == 0) | (lengths[context] == 0),
-        "no word in the answer": span[:, 0] > span[:, 1],
-        "unanswerable, and --no_answer is off": ~answerable & (not unanswerable),
-        f"question over {longest_question} words": lengths[question] > longest_question,
-        f"context over {cut} words": (lengths[context] > cut) & discard_cut,
-        f"answer past word {cut}": span[:, 1] >= cut,
-        f"answer over {longest_answer} words": span[:, 1] - span[:, 0] >= longest_answer,
-    }
-    kept = np.ones(len(examples), bool)
-    for reason, faulty in faults.items():
-        for index in np.flatnonzero(faulty & kept).tolist():
-            summary.leave_out(reason, examples[index].id)
-        kept &= ~faulty
-    if not (kept & answerable).any():
+def build_corpus(examples: Iterable[Example], summary: Summary, rules: Rules) -> Corpus:
+    """Splits aligned examples into words, and notes in `summary` those that break the rules."""
+    vocabulary, contexts, questions = {b"": 0}, Texts(), Texts()
+    context_numbers: dict[bytes, int] = {}
+    article_numbers: dict[bytes, int] = {}
+    articles, rows = array.array("i"), array.array("i")
+    for chunk in _chunks(examples):
+        texts = list(dict.fromkeys(text for each in chunk for text in (each.context, each.question)))
+        split = dict(zip(texts, _split(texts, vocabulary), strict=True))
+        for example in chunk:
+            question, (context, starts, ends) = split[example.question][0], split[example.context]
+            span = _span(example, starts, ends)
+            if fault := rules.fault(len(question), len(context), span):
+                summary.leave_out(fault, example.id)
+                continue
+            number = context_numbers.setdefault(
+                hashlib.sha256(context.tobytes()).digest(), len(context_numbers)
+            )
+            if number == len(articles):
+                contexts.add(context[: rules.context_cut or None])
+                articles.append(article_numbers.setdefault(article_of(example), len(article_numbers)))
+            questions.add(question)
+            rows.extend((number, *span))
+    table = np.array(rows).reshape(-1, 3)
+    if not (table[:, 1] >= 0).any():
         raise InputError("no example with an answer is left to learn from. " + " ".join(str(summary).split()))
-    articles = np.array([article_by_context[each] for each in contexts])
-    read = np.minimum(lengths[: len(contexts)], cut)
-    return Corpus(words, ids, splits, articles, read, question[kept], context[kept], span[kept])
+    return Corpus(list(vocabulary), contexts, np.array(articles), questions, table[:, 0], table[:, 1:])
 
 
-def _split_all(
-    texts: list[str], context: np.ndarray, characters: np.ndarray
-) -> tuple[list[bytes], np.ndarray, np.ndarray, np.ndarray]:
-    """Splits the texts a chunk at a time, and turns each example's range of `characters` into words."""
-    ends = np.cumsum([len(each) for each in texts])
-    edges = [0, *(np.flatnonzero(np.diff(ends // _CHUNK_CHARACTERS)) + 1), len(texts)]
-    span = np.zeros_like(characters)
+def _chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
+    chunk: list[Example] = []
+    characters = 0
+    for example in examples:
+        shares_context = bool(chunk) and example.context == chunk[-1].context
+        characters += len(example.question) + (0 if shares_context else len(example.context))
+        chunk.append(example)
+        if characters > _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
 
-    def split_chunk(edge: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        words = tokenizer.split(tokenizer.as_tensor(texts[edge[0] : edge[1]]))
-        splits, lengths = words.splits.numpy(), words.lengths.numpy()
-        # Offsets are made to rise through the whole chunk, so that one search finds every answer.
-        base = np.repeat(np.arange(len(lengths)), lengths) << 32
-        here = np.flatnonzero((context >= edge[0]) & (context < edge[1]))
-        text = context[here] - edge[0]
-        start, end = (characters[here] + (text[:, None] << 32)).T
-        span[here, 0] = np.searchsorted(base + words.ends.numpy(), start, "right") - splits[text]
-        span[here, 1] = np.searchsorted(base + words.starts.numpy(), end, "left") - splits[text] - 1
-        distinct, index = tf.unique(words.words)
-        return distinct.numpy(), index.numpy(), lengths
 
-    number = {b"": 0}
-    ids, lengths = [], [np.zeros(1, np.int64)]
-    with ThreadPoolExecutor(4) as pool:
-        for distinct, index, chunk_lengths in pool.map(split_chunk, itertools.pairwise(edges)):
-            ids.append(np.array([number.setdefault(word, len(number)) for word in distinct], np.int32)[index])
-            lengths.append(chunk_lengths)
-    return list(number), np.concatenate(ids), np.cumsum(np.concatenate(lengths)), span
+def _split(texts: Sequence[str], vocabulary: dict[bytes, int]) -> list[np.ndarray]:
+    """For each text `[3, words]`: ids in the vocabulary, which grows, and the words' starts and ends."""
+    words = tokenizer.split(tokenizer.as_tensor(texts))
+    distinct, index = tf.unique(words.words)
+    ids = np.array([vocabulary.setdefault(word, len(vocabulary)) for word in distinct.numpy()], np.int32)
+    return np.split(
+        np.stack([ids[index.numpy()], words.starts, words.ends]), words.splits.numpy()[1:-1], axis=1
+    )
+
+
+def _span(example: Example, starts: np.ndarray, ends: np.ndarray) -> tuple[int, int]:
+    """An answer that starts or ends inside a word takes in the whole word."""
+    if not example.answers:
+        return -1, -1
+    start, length = example.answers[0].start or 0, len(example.answers[0].text)
+    return int(ends.searchsorted(start, "right")), int(starts.searchsorted(start + length)) - 1

@@ -1,20 +1,17 @@
 """Sets whole articles aside, so that choosing an epoch never looks at what was trained on."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from data_pipeline.corpus import article_of
 from data_pipeline.examples import Example
 
 
-def hold_out(examples: Sequence[Example], share: float) -> tuple[list[Example], list[Example]]:
-    """The examples to train on, and those of `share` of the articles, which may round to none.
+def article_of(example: Example) -> bytes:
+    """What examples share if they come from one document. With no title, each context is an article."""
+    return hashlib.sha256((example.title or example.context).encode(errors="replace")).digest()
 
-    Articles are picked by a hash of their names, so every seed and every order of the file picks the same.
-    """
-    articles = sorted(
-        set(map(article_of, examples)),
-        key=lambda name: hashlib.sha256(name.encode(errors="replace")).digest(),
-    )
-    held = set(articles[: round(share * len(articles))])
-    return [e for e in examples if article_of(e) not in held], [e for e in examples if article_of(e) in held]
+
+def held_out_articles(examples: Iterable[Example], share: float) -> set[bytes]:
+    """That share of the articles, which may round to none. Any seed or order of the file picks the same."""
+    articles = sorted(set(map(article_of, examples)))
+    return set(articles[: round(share * len(articles))])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
-from data_pipeline.alignment import align
+from data_pipeline.alignment import Summary, align
 from data_pipeline.examples import Example
 
 # Punkt's trained model is a download. Untrained, it handles initials and numbers, and needs only these.
@@ -36,7 +36,7 @@ class Span(NamedTuple):
 
 def true_spans(example: Example) -> list[Span]:
     """The places of those true answers that are in the context."""
-    located, _ = align(dataclasses.replace(example, answers=(answer,)) for answer in example.answers)
+    located = align((dataclasses.replace(example, answers=(each,)) for each in example.answers), Summary())
     answers = dict.fromkeys(answer for each in located for answer in each.answers)
     return [Span(each.start, each.start + len(each.text)) for each in answers if each.start is not None]
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import keras
@@ -15,7 +15,7 @@ from keras import ops
 import layers
 from data_pipeline.alignment import Summary, align
 from data_pipeline.batches import Batches
-from data_pipeline.corpus import Corpus, build_corpus
+from data_pipeline.corpus import Corpus, Rules, build_corpus
 from data_pipeline.errors import InputError
 from data_pipeline.examples import Example
 from data_pipeline.loading import Source, read_examples
@@ -37,17 +37,12 @@ _DECODERS = {
 }
 
 
-def corpus_for(architecture: Architecture, examples: Sequence[Example], summary: Summary) -> Corpus:
+def corpus_for(a: Architecture, examples: Iterable[Example], summary: Summary) -> Corpus:
     """The aligned examples that a model of this architecture can learn from."""
-    return build_corpus(
-        examples,
-        summary,
-        longest_question=architecture.question_cut or limits.QUESTION_WORDS,
-        context_cut=architecture.context_cut,
-        discard_cut=architecture.discard_cut,
-        longest_answer=architecture.window,
-        unanswerable=architecture.no_answer,
+    rules = Rules(
+        a.question_cut or limits.QUESTION_WORDS, a.window, a.context_cut, a.discard_cut, a.no_answer
     )
+    return build_corpus(examples, summary, rules)
 
 
 @contextlib.contextmanager
@@ -163,8 +158,8 @@ class SpanModel(keras.Model):
     ) -> tf.data.Dataset:
         """Batches for `fit` and `evaluate`, from any files or records that `models.train` reads."""
         Training(batch_size=batch_size, negatives=negatives, seed=seed)
-        examples, summary = align(read_examples(source))
-        corpus = corpus_for(self.architecture, examples, summary)
+        summary = Summary()
+        corpus = corpus_for(self.architecture, align(read_examples(source), summary), summary)
         if summary.mended or summary.left_out:
             print(summary, file=sys.stderr)
         return self.batches(corpus, batch_size, negatives, seed, same_rows=True).epochs(

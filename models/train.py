@@ -51,8 +51,8 @@ def main() -> None:
         from data_pipeline.download import squad_file
 
         train_file, dev_file = str(squad_file("train")), dev_file or str(squad_file("dev"))
-    if not source_files(train_file):
-        raise InputError("--train_file must name files, so that the run can be resumed")
+    if not (files := source_files(train_file)) or not all(path.is_file() for path in files):
+        raise InputError("--train_file must name files, not a pipe, so that the run can be resumed")
 
     cli.start_tensorflow()
     from models.training import train

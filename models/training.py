@@ -14,11 +14,11 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from data_pipeline.alignment import align
+from data_pipeline.alignment import Summary, align
 from data_pipeline.corpus import Corpus
 from data_pipeline.errors import InputError
 from data_pipeline.examples import Example
-from data_pipeline.holdout import hold_out
+from data_pipeline.holdout import article_of, held_out_articles
 from data_pipeline.loading import read_examples
 from data_pipeline.vector_sources import load_vectors
 from data_pipeline.vectors import WordVectors
@@ -75,14 +75,22 @@ def _say(message: object) -> None:
 
 
 def _prepare(job: Job, train_file: str) -> tuple[Corpus, list[Example]]:
-    examples = list(read_examples(train_file))
-    aligned, summary = align(examples)
-    kept, held_out = hold_out(aligned, job.training.holdout)
-    corpus = corpus_for(job.architecture, kept, summary)
+    """Streams the file twice: to pick the held-out articles, and then to split the rest into words."""
+    held = held_out_articles(read_examples(train_file), job.training.holdout)
+    summary, held_out = Summary(), []
+
+    def to_train_on() -> Iterator[Example]:
+        for example in read_examples(train_file):
+            if article_of(example) in held:
+                summary.read += 1
+                held_out.append(example)
+            else:
+                yield example
+
+    corpus = corpus_for(job.architecture, align(to_train_on(), summary), summary)
     _say(summary)
     _say(f"Training on {len(corpus):,} examples, with {len(held_out):,} held out to choose the best epoch")
-    held_ids = {each.id for each in held_out}
-    return corpus, [each for each in examples if each.id in held_ids]  # with all their answers, for scoring
+    return corpus, held_out
 
 
 def _vectors(job: Job, corpus: Corpus, stored_in: Path | None) -> WordVectors:

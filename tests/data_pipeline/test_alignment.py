@@ -2,9 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from data_pipeline.alignment import align
+from data_pipeline.alignment import Summary, align
 from data_pipeline.examples import Answer, Example
 from data_pipeline.loading import read_examples
+
+
+def aligned(examples):
+    summary = Summary()
+    return list(align(examples, summary)), summary
 
 
 def example(context, *answers, id="x", question="What?"):
@@ -32,13 +37,13 @@ def example(context, *answers, id="x", question="What?"):
     ],
 )
 def test_answer_is_pinned_to_its_place(context, given_answer, expected, mended):
-    kept, summary = align([example(context, given_answer)])
+    kept, summary = aligned([example(context, given_answer)])
     assert kept == [example(context, expected)]
     assert (summary.read, summary.mended, summary.left_out) == (1, mended, {})
 
 
 def test_first_answer_that_is_in_the_context_is_kept():
-    kept, _ = align([example("red or blue", ("green", 0), ("blue", 7), ("red", 0))])
+    kept, _ = aligned([example("red or blue", ("green", 0), ("blue", 7), ("red", 0))])
     assert kept == [example("red or blue", ("blue", 7))]
 
 
@@ -46,7 +51,7 @@ def test_summary_says_what_was_left_out_and_why():
     usable = [example("tea", ("tea", 1)), example("tea")]
     absent = [example("tea", ("Tea", 0), id=f"n{number}") for number in range(6)]
     blank = [example("tea", question=" ", id="q"), example("\n", id="c")]
-    kept, summary = align(iter(usable + absent + blank))
+    kept, summary = aligned(iter(usable + absent + blank))
     summary.leave_out("too long", "x")
     assert kept == [example("tea", ("tea", 0)), example("tea")]
     assert str(summary).splitlines() == [
@@ -61,7 +66,7 @@ def test_summary_says_what_was_left_out_and_why():
 @given(st.text("ab \n😀", min_size=1), st.data(), st.none() | st.integers(-5, 50))
 def test_any_piece_of_the_context_is_found_exactly(context, data, offset):
     text = context[data.draw(st.slices(len(context)).map(lambda piece: slice(piece.start, piece.stop)))]
-    kept, _ = align([example(context, (text, offset))])
+    kept, _ = aligned([example(context, (text, offset))])
     assert len(kept) == bool(text.strip())
     for [answer] in (each.answers for each in kept):
         assert context[answer.start : answer.start + len(answer.text)] == answer.text == answer.text.strip()
@@ -79,6 +84,6 @@ def test_any_piece_of_the_context_is_found_exactly(context, data, offset):
     ],
 )
 def test_public_sets(public_data, name, read, mended, unanswerable):
-    kept, summary = align(read_examples(public_data / name))
+    kept, summary = aligned(read_examples(public_data / name))
     assert (summary.read, summary.mended, summary.unanswerable) == (read, mended, unanswerable)
     assert len({each.id for each in kept}) == read

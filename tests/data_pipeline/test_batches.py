@@ -5,12 +5,12 @@ import pytest
 
 from data_pipeline import batches as batches_module
 from data_pipeline import corpus as corpus_module
-from data_pipeline.alignment import align
+from data_pipeline.alignment import Summary, align
 from data_pipeline.batches import Batches
-from data_pipeline.corpus import build_corpus
+from data_pipeline.corpus import Rules, build_corpus
 from data_pipeline.errors import InputError
 from data_pipeline.examples import Answer, Example
-from data_pipeline.holdout import hold_out
+from data_pipeline.holdout import article_of, held_out_articles
 from data_pipeline.tokenizer import Tokenizer
 
 TOKENIZER = Tokenizer(("[PAD]", "[UNK]", "a"), True)
@@ -21,8 +21,8 @@ def example(context, answer, question="Which?", name="id", title=""):
 
 
 def corpus_of(examples, **limits):
-    aligned, summary = align(examples)
-    return build_corpus(aligned, summary, **{"longest_question": 9, "longest_answer": 9} | limits), summary
+    summary, rules = Summary(), Rules(**{"longest_question": 9, "longest_answer": 9} | limits)
+    return build_corpus(align(examples, summary), summary, rules), summary
 
 
 def text(corpus, ids):
@@ -47,7 +47,8 @@ def test_answers_become_whole_words(chunk, monkeypatch):
     ]
     corpus, _ = corpus_of([example(context, answer) for context, answer, _ in cases])
     found = [
-        corpus.text(c)[first : last + 1] for c, (first, last) in zip(corpus.context, corpus.span, strict=True)
+        corpus.contexts[c][first : last + 1]
+        for c, (first, last) in zip(corpus.context, corpus.span, strict=True)
     ]
     assert [text(corpus, ids) for ids in found] == [wanted for *_, wanted in cases]
 
@@ -136,7 +137,17 @@ def test_replicas_share_an_uneven_batch_through_weightless_rows():
 
 def test_whole_articles_are_held_out_whatever_the_order():
     examples = numbered(20, 10)
-    kept, held = hold_out(examples, 0.25)
-    assert (len(kept), len(held)) == (15, 5) and not {e.title for e in kept} & {e.title for e in held}
-    assert hold_out(examples[::-1], 0.25)[1] == held[::-1]
-    assert hold_out(examples, 0.05) == (examples, [])
+    held = held_out_articles(examples, 0.25)
+    assert len({each.title for each in examples if article_of(each) in held}) == 1
+    assert held_out_articles(examples[::-1], 0.25) == held and not held_out_articles(examples, 0.05)
+
+
+def test_negatives_come_mostly_from_the_questions_own_article():
+    corpus, _ = corpus_of(numbered(40, 10))
+    batches = Batches(corpus, TOKENIZER, batch_size=200, window=99, overlap=0, negatives=4)
+
+    def article(ids):
+        return int(text(corpus, ids[:1])[1:].partition("w")[0]) % 4
+
+    same = [article(row.question) == article(row.window) for row in batches.rows(0) if row.span[0] < 0]
+    assert 0.8 < np.mean(same) < 1

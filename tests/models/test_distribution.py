@@ -79,7 +79,9 @@ for strategy in tf.distribute.get_strategy(), tf.distribute.MirroredStrategy(["C
         settings = dict(hidden_size=4, modeling_blocks=["attention"], dropout=0, modeling_dropout=0)
         model = models.BiDAF(word_vectors={vectors_file!r}, **settings)
         model.compile(keras.optimizers.SGD(0.3, global_clipnorm=0.5))
-    loss = model.fit(model.dataset({DEV!r}, batch_size=9, negatives=0), epochs=2, verbose=0).history["loss"]
+    data = model.dataset({DEV!r}, batch_size=9, negatives=0).cache()
+    list(data)  # fixes the order, since under a strategy Keras spends one pass on a look at the data
+    loss = model.fit(data, epochs=2, verbose=0).history["loss"]
     print(np.concatenate([loss, *(weight.numpy().ravel() for weight in model.trainable_weights)]).tolist())
 """
     one, two = output_of("-c", script)

@@ -9,7 +9,7 @@ import pytest
 
 import models
 from data_pipeline.errors import InputError
-from data_pipeline.holdout import hold_out
+from data_pipeline.holdout import article_of, held_out_articles
 from data_pipeline.loading import read_examples
 from models import evaluation, run_folder, storage
 from models.job import make_job
@@ -93,7 +93,7 @@ def test_the_best_held_out_epoch_is_kept_and_patience_stops_the_run(run, tmp_pat
     scores, weights = iter([10, 30, 20, 25, 99, 0, 0, 0]), []
 
     def predict(reader, examples):
-        assert examples == hold_out(list(read_examples(TRAIN)), 0.05)[1]
+        assert set(map(article_of, examples)) == held_out_articles(read_examples(TRAIN), 0.05)
         weights.append(reader.model.head.kernel.numpy())
 
     monkeypatch.setattr(evaluation, "predict", predict)

@@ -41,6 +41,7 @@ setup(
     ],
     extras_require={
         "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}"],
+        "teacher": ["torch", "transformers>=5"],
         "benchmarks": ["onnx", "onnxruntime", "torch", "transformers"],
         "dev": ["hypothesis", "mypy", "playwright", "pytest", "pytest-xdist", "ruff", "setuptools>=77"],
     },

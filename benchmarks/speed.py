@@ -23,7 +23,7 @@ GLOVE_SIZES = {"glove.6B.100d": 100, "glove.840B.300d": 300}
 
 
 def main() -> None:
-    job = make_job(FLAGS.model, FLAGS.recipe, None, {"precision": FLAGS.precision, "negatives": 0})
+    job = make_job(FLAGS.model, FLAGS.recipe, None, {"precision": FLAGS.precision, "negatives": 0, "crop": 0})
     many, few = (workload.sample(FLAGS.data_file, count) for count in (workload.COUNT, workload.SINGLES))
     peers = time_peers() if FLAGS.peers else {}
     cli.start_tensorflow()

@@ -4,24 +4,18 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from data_pipeline.corpus import Corpus
+from data_pipeline.rows import Row, as_arrays
 from data_pipeline.tokenizer import Tokenizer
 from data_pipeline.windows import plan_windows
 
 POOL = 100  # batches that are sorted by length together
 CANDIDATES = 8  # windows of the question's article, of which the most like the question is the negative
 OTHER_ARTICLES = 0.15  # the share of negatives that come from anywhere instead
-
-
-class Row(NamedTuple):
-    question: np.ndarray
-    window: np.ndarray
-    span: tuple[int, int]
 
 
 class Batches:
@@ -31,6 +25,12 @@ class Batches:
     for each example, which put a question to a window that lacks the answer. Those teach a reader to say
     "not here", and so make its scores comparable between windows. With `same_rows`, every epoch
     has the same negatives, so that a validation loss changes only when the weights do.
+
+    Until step `crop_steps`, a row keeps only `crop` words of its window, around its answer. Most of what a
+    row teaches is near the answer, so those steps learn nearly as much in half the time.
+
+    If the corpus has soft labels, they are flattened by `teacher_temperature`, and are `teacher_weight` of
+    a row's label.
     """
 
     def __init__(
@@ -44,9 +44,16 @@ class Batches:
         negatives: float = 0.0,
         seed: int = 0,
         same_rows: bool = False,
+        crop: int = 0,
+        crop_steps: int = 0,
+        teacher_weight: float = 0.0,
+        teacher_temperature: float = 1.0,
     ) -> None:
         self.corpus, self.tokenizer = corpus, tokenizer
         self.batch_size, self.window, self.seed, self.same_rows = batch_size, window, seed, same_rows
+        self.crop, self.crop_steps = crop, crop_steps
+        self.teacher_weight = teacher_weight if len(corpus.soft_labels) else 0.0
+        self.teacher_temperature = teacher_temperature
         self.rows_per_epoch = len(corpus) + round(len(corpus) * negatives)
         self.steps_per_epoch = math.ceil(self.rows_per_epoch / batch_size)
         self._order = functools.lru_cache(2)(self._make_order)
@@ -66,7 +73,7 @@ class Batches:
         self._rarity = np.maximum(-np.log(frequency * 200), 0.01)
 
     def dataset(self, first_step: int = 0, replicas: int = 1, mine: slice = slice(None)) -> tf.data.Dataset:
-        """`(inputs, spans, weights)` for every step from `first_step` on.
+        """`(inputs, labels, weights)` for every step from `first_step` on.
 
         Each step's batch is cut into equal parts, one for each of the `replicas`, and the dataset gives the
         parts that `mine` selects. A row that only evens out the parts has a weight of 0.
@@ -75,7 +82,7 @@ class Batches:
 
         def arrays(number: int) -> list[np.ndarray]:
             step, index = divmod(number, len(parts))
-            return [np.split(each, replicas)[parts[index]] for each in _arrays(self.rows(step), replicas)]
+            return [np.split(each, replicas)[parts[index]] for each in self._arrays(step, replicas)]
 
         return self._encoded(tf.data.Dataset.counter(first_step * len(parts)), arrays)
 
@@ -88,7 +95,7 @@ class Batches:
             return tf.data.Dataset.counter(tf.reshape(first, [])).take(self.steps_per_epoch)
 
         dataset = self._encoded(
-            tf.data.Dataset.range(1).flat_map(steps), lambda step: _arrays(self.rows(step), replicas)
+            tf.data.Dataset.range(1).flat_map(steps), lambda step: self._arrays(step, replicas)
         )
         return dataset.apply(tf.data.experimental.assert_cardinality(self.steps_per_epoch))
 
@@ -96,6 +103,9 @@ class Batches:
         """The rows of the batch at this step."""
         epoch, place = divmod(step, self.steps_per_epoch)
         return self._pool(epoch, place // POOL)[place % POOL]
+
+    def _arrays(self, step: int, replicas: int) -> tuple[np.ndarray, ...]:
+        return as_arrays(self.rows(step), replicas, self.teacher_weight)
 
     def _make_order(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
         """The example of each row of an epoch, and the row's number. The negatives have the last numbers."""
@@ -113,6 +123,8 @@ class Batches:
         ):
             draws = np.random.default_rng([self.seed, number]) if self.same_rows else random
             rows.append(self._row(example, number >= len(self.corpus), draws))
+        if self.crop and epoch * self.steps_per_epoch + pool * POOL < self.crop_steps:
+            rows = [row.cropped(self.crop, random) for row in rows]
         rows.sort(key=lambda row: len(row.window))
         return [rows[start : start + size] for start in random.permutation(np.arange(0, len(rows), size))]
 
@@ -120,16 +132,23 @@ class Batches:
         corpus, context = self.corpus, self.corpus.context[example]
         question = corpus.questions[example]
         if corpus.span[example, 0] < 0:
-            return Row(
-                question, self._words(int(random.integers(*self._context_windows[context:][:2]))), (-1, -1)
-            )
+            return Row(question, self._words(int(random.integers(*self._context_windows[context:][:2]))))
         start, last = corpus.contexts.splits[context] + corpus.span[example]
         if negative and (window := self._without_answer(question, context, start, last, random)) is not None:
-            return Row(question, window, (-1, -1))
+            return Row(question, window)
         owner = np.searchsorted(self._owned_from, start, "right") - 1
         end = max(self._ends[owner], last + 1)  # a long answer pulls the window along with it
         first = max(self._firsts[owner], end - self.window)
-        return Row(question, corpus.contexts.ids[first:end], (start - first, last - first))
+        soft = self._soft(example, np.arange(first, end) - corpus.contexts.splits[context])
+        return Row(question, corpus.contexts.ids[first:end], (start - first, last - first), soft)
+
+    def _soft(self, example: int, places: np.ndarray) -> np.ndarray | None:
+        """The teacher's weights at these places in the example's context, `[2, places]`."""
+        if not self.teacher_weight or (index := self.corpus.soft_index[example]) < 0:
+            return None
+        words, probabilities = self.corpus.soft_labels[index].transpose(1, 0, 2)
+        at_places = ((words[..., None] == places) * probabilities[..., None]).sum(axis=1)
+        return at_places ** (1 / self.teacher_temperature)
 
     def _without_answer(
         self, question: np.ndarray, context: int, start: int, last: int, random: np.random.Generator
@@ -155,34 +174,22 @@ class Batches:
     def _encoded(
         self, numbers: tf.data.Dataset, arrays: Callable[[int], Sequence[np.ndarray]]
     ) -> tf.data.Dataset:
+        label = tf.TensorSpec([None, 2, None]) if self.teacher_weight else tf.TensorSpec([None, 2], tf.int32)
+
         # Not `from_generator`, which changes the settings of malloc for the whole process.
         def fetch(number: tf.Tensor) -> tuple:
-            return tuple(tf.numpy_function(lambda n: arrays(int(n)), [number], [tf.int32] * 3 + [tf.float32]))
+            kinds = tf.int32, tf.int32, label.dtype, tf.float32
+            return tuple(tf.numpy_function(lambda n: arrays(int(n)), [number], kinds))
 
         def encode(*parts: tf.Tensor) -> tuple:
-            shapes = [None, None], [None, None], [None, 2], [None]
-            question, context, spans, weights = map(tf.ensure_shape, parts, shapes)
+            shapes = [None, None], [None, None], label.shape, [None]
+            question, context, labels, weights = map(tf.ensure_shape, parts, shapes)
             return (
                 self.tokenizer.encode(tf.gather(words, question), tf.gather(words, context)),
-                spans,
+                labels,
                 weights,
             )
 
         words = tf.constant(self.corpus.words)
         # Sorting a pool takes a moment, which the first buffer hides.
         return numbers.map(fetch).prefetch(16).map(encode).prefetch(2)
-
-
-def _arrays(rows: list[Row], multiple: int) -> tuple[np.ndarray, ...]:
-    """Question ids, context ids, spans and weights, for a number of rows that `multiple` divides."""
-
-    def pad(texts: tuple[np.ndarray, ...]) -> np.ndarray:
-        lengths = np.array([len(each) for each in texts])
-        result = np.zeros((len(texts), lengths.max()), np.int32)
-        result[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(texts)
-        return result
-
-    filled = rows + rows[:1] * (-len(rows) % multiple)
-    questions, windows, spans = zip(*filled, strict=True)
-    weights = np.arange(len(filled)) < len(rows)
-    return pad(questions), pad(windows), np.array(spans, np.int32), weights.astype(np.float32)

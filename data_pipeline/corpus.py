@@ -4,6 +4,7 @@ import array
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -11,7 +12,7 @@ import tensorflow as tf
 from data_pipeline import tokenizer
 from data_pipeline.alignment import Summary
 from data_pipeline.errors import InputError
-from data_pipeline.examples import Example
+from data_pipeline.examples import SOFT_PLACES, Example, SoftLabels
 from data_pipeline.holdout import article_of
 
 _CHUNK_CHARACTERS = 500_000
@@ -48,6 +49,8 @@ class Corpus:
     questions: Texts  # one for each example
     context: np.ndarray  # [examples], the index of its context
     span: np.ndarray  # [examples, 2], the answer's first and last word in its context, or -1
+    soft_index: np.ndarray  # [examples], the index of its soft labels, or -1
+    soft_labels: np.ndarray  # [labelled examples, start and end, word and probability, SOFT_PLACES]
 
     def __len__(self) -> int:
         return len(self.context)
@@ -89,7 +92,7 @@ def build_corpus(examples: Iterable[Example], summary: Summary, rules: Rules) ->
     vocabulary, contexts, questions = {b"": 0}, Texts(), Texts()
     context_numbers: dict[bytes, int] = {}
     article_numbers: dict[bytes, int] = {}
-    articles, rows = array.array("i"), array.array("i")
+    articles, rows, soft, soft_count = array.array("i"), array.array("i"), array.array("f"), 0
     for chunk in _chunks(examples):
         texts = list(dict.fromkeys(text for each in chunk for text in (each.context, each.question)))
         split = dict(zip(texts, _split(texts, vocabulary), strict=True))
@@ -106,11 +109,15 @@ def build_corpus(examples: Iterable[Example], summary: Summary, rules: Rules) ->
                 contexts.add(context[: rules.context_cut or None])
                 articles.append(article_numbers.setdefault(article_of(example), len(article_numbers)))
             questions.add(question)
-            rows.extend((number, *span))
-    table = np.array(rows).reshape(-1, 3)
+            rows.extend((number, *span, soft_count if example.soft_labels else -1))
+            if example.soft_labels:
+                soft.frombytes(_on_words(example.soft_labels, starts, ends).tobytes())
+                soft_count += 1
+    table, soft_table = np.array(rows).reshape(-1, 4), np.array(soft).reshape(-1, 2, 2, SOFT_PLACES)
     if not (table[:, 1] >= 0).any():
         raise InputError("no example with an answer is left to learn from. " + " ".join(str(summary).split()))
-    return Corpus(list(vocabulary), contexts, np.array(articles), questions, table[:, 0], table[:, 1:])
+    of_examples = table[:, 0], table[:, 1:3], table[:, 3]
+    return Corpus(list(vocabulary), contexts, np.array(articles), questions, *of_examples, soft_table)
 
 
 def _chunks(examples: Iterable[Example]) -> Iterator[list[Example]]:
@@ -142,4 +149,18 @@ def _span(example: Example, starts: np.ndarray, ends: np.ndarray) -> tuple[int, 
     if not example.answers:
         return -1, -1
     start, length = example.answers[0].start or 0, len(example.answers[0].text)
-    return int(ends.searchsorted(start, "right")), int(starts.searchsorted(start + length)) - 1
+    first, last = _words_at(start, start + length, starts, ends)
+    return int(first), int(last)
+
+
+def _words_at(start: Any, end: Any, starts: np.ndarray, ends: np.ndarray) -> tuple[Any, Any]:
+    return ends.searchsorted(start, "right"), starts.searchsorted(end) - 1
+
+
+def _on_words(labels: SoftLabels, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """A teacher has tokens of its own, so its offsets are mapped to our words as an answer's are."""
+    result = np.zeros((2, 2, SOFT_PLACES), np.float32)
+    for side, places in zip(result, labels, strict=True):
+        side.T[: len(places)] = sorted(places, key=lambda place: -place[1])[:SOFT_PLACES]
+    result[:, 0] = _words_at(result[0, 0], result[1, 0], starts, ends)
+    return result

@@ -1,6 +1,16 @@
 """A question about a context, in the one form that every file format is read into."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+SOFT_PLACES = 8  # the starts, and the ends, that are kept of a teacher's
+
+
+class SoftLabels(NamedTuple):
+    """A teacher's likeliest starts and exclusive ends, each an offset in code points and a probability."""
+
+    starts: tuple[tuple[int, float], ...]
+    ends: tuple[tuple[int, float], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,10 +23,12 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """One question. It has no answers when it is unanswerable, or when the data has no labels."""
+    """One question. It has no answers when it is unanswerable, or when it is not `marked` at all."""
 
     id: str
     question: str
     context: str
     answers: tuple[Answer, ...]
     title: str = ""
+    soft_labels: SoftLabels | None = None
+    marked: bool = True

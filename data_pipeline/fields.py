@@ -17,6 +17,7 @@ _SYNONYMS = {
     "answer_start": "answerstarts answersanswerstart answeroffset start startchar startindex offset",
     "is_impossible": "impossible unanswerable",
     "detected_answers": "",
+    "soft_labels": "",
 }
 
 

@@ -1,5 +1,6 @@
 """The one loader behind training, evaluation and prediction."""
 
+import dataclasses
 import functools
 import glob
 import os
@@ -33,11 +34,13 @@ def read_examples(source: Source, *, labelled: bool = True) -> Iterator[Example]
     for name, records in _inputs(source):
         before = len(uses)
         for place, record in records:
-            for given_id, question, context, answers, title in parse_record(record, place, labelled):
-                if labelled and not (question.strip() or context.strip() or answers):
+            for each in parse_record(record, place, labelled):
+                if labelled and not (each.question.strip() or each.context.strip() or each.answers):
                     continue  # a sheet's total or note, which would be scored as an unanswerable question
-                unique_id = _claim(given_id or f"question-{len(uses) + 1}", uses)
-                yield Example(unique_id, question, shared(context), answers, shared(title))
+                unique_id = _claim(each.id or f"question-{len(uses) + 1}", uses)
+                yield dataclasses.replace(
+                    each, id=unique_id, context=shared(each.context), title=shared(each.title)
+                )
         if labelled and name and len(uses) == before:
             raise InputError(f"{name}: holds no questions")
     if labelled and not uses:

@@ -1,11 +1,12 @@
 """From one record of any format, nested or flat, to its examples."""
 
+import dataclasses
 import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from data_pipeline.errors import InputError
-from data_pipeline.examples import Answer, Example
+from data_pipeline.examples import Answer, Example, SoftLabels
 from data_pipeline.fields import find_fields, numbered_answers
 from data_pipeline.values import as_flag, as_list, as_offset, as_text, unpacked
 
@@ -13,19 +14,16 @@ from data_pipeline.values import as_flag, as_list, as_offset, as_text, unpacked
 _LEVELS = ("qas", "paragraphs", "data")
 _INHERITED = ("title", "context")
 
-# An example's fields, in order. The id is "" where the record has none.
-Parts = tuple[str, str, str, tuple[Answer, ...], str]
 
-
-def parse_record(record: Any, place: str, labelled: bool) -> Iterator[Parts]:
-    """Yields each question in a record. `place` says where the record is, for messages."""
+def parse_record(record: Any, place: str, labelled: bool) -> Iterator[Example]:
+    """Yields each question in a record, with "" for an id that is missing. `place` is for messages."""
     if isinstance(record, Example):
-        yield as_text(record.id, "id"), record.question, record.context, record.answers, record.title
+        yield dataclasses.replace(record, id=as_text(record.id, "id"))
     else:
         yield from _walk(record, {}, place, labelled)
 
 
-def _walk(node: Any, inherited: dict[str, Any], place: str, labelled: bool) -> Iterator[Parts]:
+def _walk(node: Any, inherited: dict[str, Any], place: str, labelled: bool) -> Iterator[Example]:
     if isinstance(node, list):
         for index, child in enumerate(node):
             yield from _walk(child, inherited, f"{place}[{index}]", labelled)
@@ -50,15 +48,17 @@ def _walk(node: Any, inherited: dict[str, Any], place: str, labelled: bool) -> I
     yield from _walk(as_list(node[level]), shared, f"{place} {level}", labelled)
 
 
-def _question(values: dict[str, Any], numbered: list[Any], names: tuple[Any, ...], labelled: bool) -> Parts:
+def _question(values: dict[str, Any], numbered: list[Any], names: tuple[Any, ...], labelled: bool) -> Example:
     for field in ("question", "context"):
         if field not in values:
             raise InputError(f"no {field!r} field among {reprlib.repr(list(names))}")
     context = as_text(values["context"], "context")
 
     answers: list[Answer] = []
-    if not ("is_impossible" in values and as_flag(values["is_impossible"], "is_impossible")):
-        if labelled and not ("answers" in values or "detected_answers" in values or numbered):
+    impossible = "is_impossible" in values and as_flag(values["is_impossible"], "is_impossible")
+    marked = impossible or "answers" in values or "detected_answers" in values or bool(numbered)
+    if not impossible:
+        if labelled and not marked:
             raise InputError(
                 f"no 'answers' field among {reprlib.repr(list(names))}; training and evaluation need one, "
                 "left empty if the question is unanswerable"
@@ -69,13 +69,29 @@ def _question(values: dict[str, Any], numbered: list[Any], names: tuple[Any, ...
         if "detected_answers" in values:
             answers = _detected(values["detected_answers"], answers, context)
 
-    return (
+    return Example(
         as_text(values.get("id"), "id").strip(),
         as_text(values["question"], "question"),
         context,
         tuple(answers),
         as_text(values.get("title"), "title").strip(),
+        _soft_labels(unpacked(values.get("soft_labels")), context),
+        marked,
     )
+
+
+def _soft_labels(value: Any, context: str) -> SoftLabels | None:
+    if not isinstance(value, Mapping) and not as_text(value, "soft_labels"):
+        return None
+    try:
+        soft = SoftLabels(
+            *(tuple((int(at), float(p)) for at, p in value[side]) for side in SoftLabels._fields)
+        )
+        if all(soft) and all(0 <= at <= len(context) and 0 <= p <= 1 for side in soft for at, p in side):
+            return soft
+    except (LookupError, TypeError, ValueError, OverflowError):
+        pass
+    raise InputError("soft_labels needs starts and ends, each a list of [offset in the context, probability]")
 
 
 def _answers(value: Any, start: Any, context: str) -> list[Answer]:

@@ -1,5 +1,6 @@
 """BiDAF's attention layer: the similarity matrix, and attention over it in both directions."""
 
+import keras
 from keras import ops
 
 from layers.base import Layer, Product, Shape, Tensor, dense, mask_logits, pairwise_dot, register
@@ -19,7 +20,9 @@ class SimilarityMatrix(Layer):
     """
 
     def build(self, context_shape: Shape, question_shape: Shape) -> None:
-        self.kernel = self.add_weight((3, context_shape[-1]), "glorot_uniform", name="kernel")
+        # It starts as a dot product, so that like words attend to each other from the first step.
+        dot_product = keras.initializers.Constant([[0.0], [0.0], [0.1]])
+        self.kernel = self.add_weight((3, context_shape[-1]), dot_product, name="kernel")
 
     def call(self, context: Tensor, question: Tensor) -> Tensor:
         of_context, of_question, of_product = ops.unstack(self.kernel, 3)

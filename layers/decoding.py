@@ -1,4 +1,4 @@
-"""Four ways from start and end logits to spans."""
+"""The ways from a head's logits to spans."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +12,10 @@ from layers.base import MASKED, Layer, Tensor, mask_logits, register
 class SpanDecoder(Layer):
     """Ranks spans. A subclass says which spans are candidates, and what each scores.
 
+    Args:
+        temperature: divides the logits, which changes how sure the best span is and not which it is.
+        length_penalty: what each word after the first takes from a span's log-probability.
+
     Call with `logits` `[batch, 2, context]`, the number of spans wanted, `top_k`, and the most words in a
     span, `max_length`, where 0 means no limit. Returns each span's first word, its last word and its
     probability, best first, each `[batch, at most top_k]`. A probability of 0 marks a place with no span.
@@ -21,8 +25,12 @@ class SpanDecoder(Layer):
     (1, 2)
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    joint = False  # whether one softmax runs over the candidates, in place of one for each end
+
+    def __init__(self, temperature: float = 1.0, length_penalty: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**{"dtype": "float32"} | kwargs)
+        self.temperature = temperature
+        self.length_penalty = length_penalty
         self._allow_non_tensor_positional_args = True
 
     def call(
@@ -30,15 +38,25 @@ class SpanDecoder(Layer):
     ) -> tuple[Tensor, Tensor, Tensor]:
         batch, _, words = ops.shape(logits)
         longest = ops.where(ops.greater(max_length, 0), ops.minimum(max_length, words), words)
-        start, end = ops.unstack(ops.log_softmax(logits), 2, axis=1)
-        first, last, scores = self.candidates(start, end, longest)
+        first, last, scores = self.candidates(*self.boundaries(logits), longest)
         scores = mask_logits(scores, (last >= first) & (last - first < longest) & (last < words))
+        if self.joint:
+            scores -= ops.logsumexp(scores, axis=(1, 2), keepdims=True)
+        if self.length_penalty:
+            scores -= self.length_penalty * ops.cast(ops.maximum(last - first, 0), scores.dtype)
         count = ops.shape(scores)[1] * ops.shape(scores)[2]
         best, places = ops.top_k(ops.reshape(scores, (batch, count)), ops.minimum(top_k, count))
         places += ops.arange(batch)[:, None] * count
         first, last = (ops.take(ops.broadcast_to(x, ops.shape(scores)), places) for x in (first, last))
         # A real span stays above zero, however unlikely it is.
         return first, last, ops.where(best > MASKED / 2, ops.exp(ops.maximum(best, -80.0)), 0.0)
+
+    def tempered(self, logits: Tensor) -> Tensor:
+        return ops.where(logits > MASKED / 2, logits / self.temperature, MASKED)
+
+    def boundaries(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """What each word adds to a span's log-score as its start, and as its end."""
+        return ops.unstack(ops.log_softmax(self.tempered(logits)), 2, axis=1)
 
     def candidates(self, start: Tensor, end: Tensor, longest: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From log-probabilities to first words, last words and log-scores, `[batch, starts, ends]`."""
@@ -54,6 +72,36 @@ class BestSpan(SpanDecoder):
         first = ops.arange(words)[:, None]
         last = first + ops.arange(longest, dtype="int32")
         return first, last, start[..., None] + ops.take(end, ops.minimum(last, words - 1), axis=1)
+
+
+@register
+class BestChunk(BestSpan):
+    """For a `ChunkHead`: the best of one softmax over the spans of at most `longest` words."""
+
+    joint = True
+
+    def __init__(self, longest: int = 15, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.longest = longest
+
+    def candidates(self, start: Tensor, end: Tensor, longest: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return super().candidates(start, end, ops.minimum(longest, self.longest))
+
+
+@register
+class MaxSumSpan(BestSpan):
+    """For a `TagHead`: the run of words whose tags have the largest sum, which is the likeliest tagging.
+
+    A run's sum is the running total at its end less the total before its start.
+    """
+
+    joint = True
+
+    def boundaries(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        may_start, real = ops.unstack(logits > MASKED / 2, 2, axis=1)
+        tags = ops.where(real, logits[:, 1] / self.temperature, 0)
+        total = ops.cumsum(tags, axis=1)
+        return ops.where(may_start, tags - total, -1e9), ops.where(real, total, -1e9)
 
 
 @register

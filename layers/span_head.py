@@ -1,4 +1,4 @@
-"""The output layer."""
+"""The output layer, and the two others that the papers try or propose."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from keras import ops
 
 from layers.base import MASKED, Layer, Tensor, mask_logits, pairwise_dot, register
 from layers.dropout import SequenceDropout
+from layers.span_loss import EVEN_ODDS
 
 
 @register
@@ -67,5 +68,38 @@ class SpanHead(Layer):
             weights = ops.softmax(mask_logits(ops.sum(question * self.pooling, axis=-1), question_mask))
             pooled = ops.sum(weights[..., None] * question, axis=1) * width**-0.5
             vectors += ops.reshape(ops.matmul(pooled, self.question_kernel), (batch, 2, width))
-        logits = ops.cast(ops.transpose(pairwise_dot(context, vectors), (0, 2, 1)), "float32")
-        return ops.where(context_mask[:, None], logits, MASKED)
+        return ops.where(context_mask[:, None], self.logits(context, vectors), MASKED)
+
+    def logits(self, context: Tensor, vectors: Tensor) -> Tensor:
+        return ops.cast(ops.transpose(pairwise_dot(context, vectors), (0, 2, 1)), "float32")
+
+
+@register
+class ChunkHead(SpanHead):
+    """Scores the chunk from word i to word j as wᵀ [b→_i; b←_j], which is a start logit plus an end logit.
+
+    So a start sees only the forward half of its word, and an end the backward half. `ChunkLoss` and
+    `BestChunk` normalise over the chunks. The arguments and shapes are `SpanHead`'s.
+    """
+
+    def logits(self, context: Tensor, vectors: Tensor) -> Tensor:
+        forward = ops.arange(vectors.shape[-1]) < vectors.shape[-1] // 2
+        return super().logits(context, vectors * ops.cast(ops.stack([forward, ~forward]), vectors.dtype))
+
+
+@register
+class TagHead(SpanHead):
+    """Gives each word's log-odds of being inside the answer, for `TagLoss` and `MaxSumSpan`.
+
+    The arguments and shapes are `SpanHead`'s. The second row has the tags. The first has them raised, so
+    that `evidence` is even where the words' odds add up to one.
+    """
+
+    def build(self, context_shape: Any, question_shape: Any) -> None:
+        super().build(context_shape, question_shape)
+        # About one word in forty is inside an answer.
+        self.bias = self.add_weight((), keras.initializers.Constant(-3.7), autocast=False, name="bias")
+
+    def logits(self, context: Tensor, vectors: Tensor) -> Tensor:
+        tags = super().logits(context, vectors[:, 1:]) + self.bias
+        return ops.concatenate([tags + EVEN_ODDS, tags], axis=1)

@@ -1,4 +1,4 @@
-"""BiLSTMs, and perhaps self-attention, one upon another."""
+"""BiLSTMs, and perhaps other blocks, one upon another."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import keras
 
 from layers.base import Layer, Product, Tensor, register
+from layers.bigru import BiGRU
 from layers.bilstm import BiLSTM
 from layers.dropout import SequenceDropout
 from layers.self_attention import SelfAttention
@@ -17,14 +18,14 @@ class RecurrentStack(Layer):
 
     Args:
         units: the width of each direction of an LSTM. The output is twice as wide.
-        blocks: "lstm" or "attention" for each block, from the bottom up.
+        blocks: "lstm", "gru", "attention" or "dense" for each block, from the bottom up.
         dropout: the share of each block's inputs to drop.
         shared_dropout: whether one dropout mask serves all the words of a row.
         residual: if true, a block computes RMSNorm(x + block(x)), and inputs of another width first pass
             through a dense ReLU layer.
 
     Call with `inputs` `[batch, time, width]`, `mask` `[batch, time]` and, optionally, an `initial_state` for
-    the first LSTM. Returns `[batch, time, 2 * units]`, and that LSTM's final state. A `product`, as
+    the first LSTM or GRU. Returns `[batch, time, 2 * units]`, and that block's final state. A `product`, as
     `flow` gives, stands in for the inputs wherever no dropout comes between them and a kernel.
 
     >>> outputs, state = RecurrentStack(4, ["lstm", "lstm"])(np.ones((2, 7, 3)), np.ones((2, 7), bool))
@@ -44,7 +45,9 @@ class RecurrentStack(Layer):
         super().__init__(**kwargs)
         kinds: dict[str, Any] = {
             "lstm": lambda name: BiLSTM(units, True, name=name),
+            "gru": lambda name: BiGRU(units, name=name),
             "attention": lambda name: SelfAttention(units, name=name),
+            "dense": lambda name: keras.layers.Dense(2 * units, "relu", name=name),
         }
         self.width = 2 * units
         self.residual = residual
@@ -64,9 +67,8 @@ class RecurrentStack(Layer):
             inputs_shape = (*inputs_shape[:-1], self.width)
         for block in self.blocks:
             block.build(inputs_shape)
-            inputs_shape = (
-                block.compute_output_shape(inputs_shape)[0] if isinstance(block, BiLSTM) else inputs_shape
-            )
+            if not isinstance(block, SelfAttention):
+                inputs_shape = (*inputs_shape[:-1], self.width)
         for norm in self.norms:
             norm.build(inputs_shape)
 
@@ -85,16 +87,16 @@ class RecurrentStack(Layer):
             )
         elif self.projection:
             x = self.projection(x)
-        states: list[list[Tensor]] = []
+        first_state: list[Tensor] = []
         for index, block in enumerate(self.blocks):
             dropped = self.dropout(x, training=training)
-            if isinstance(block, BiLSTM):
-                quick = product if dropped is inputs else None
+            if isinstance(block, BiLSTM | BiGRU):
+                quick = {"product": product} if dropped is inputs and isinstance(block, BiLSTM) else {}
                 y, state = block(
-                    dropped, mask, None if states else initial_state, training=training, product=quick
+                    dropped, mask, None if first_state else initial_state, training=training, **quick
                 )
-                states.append(state)
+                first_state = first_state or state
             else:
-                y = block(dropped, mask)
+                y = block(dropped, mask) if isinstance(block, SelfAttention) else block(dropped)
             x = self.norms[index](x + y) if self.residual else y
-        return x, states[0] if states else []
+        return x, first_state

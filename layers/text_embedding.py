@@ -8,6 +8,7 @@ from keras import ops
 
 from layers.base import Layer, Tensor, mask_logits, pairwise_dot, register, unit
 from layers.character_cnn import CharacterCNN
+from layers.question_hint import QuestionHint
 from layers.word_embedding import WordEmbedding
 
 
@@ -23,6 +24,7 @@ class TextEmbedding(Layer):
         feature_width: if not 0, each word also gets its shape and three features of how it matches the other
             text (same word, same stem, highest cosine), and everything is projected to this width.
         dropout: on the word vectors, before that projection.
+        question_hint: whether, with a `feature_width`, each context word also gets a `QuestionHint`.
 
     Call with a batch from `Tokenizer.encode`. Returns `[batch, context, width]`, `[batch, question, width]`.
     """
@@ -34,12 +36,14 @@ class TextEmbedding(Layer):
         character_filters: int = 0,
         feature_width: int = 0,
         dropout: float = 0.0,
+        question_hint: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.feature_width = feature_width
         self.words = WordEmbedding(pieces, vector_size, normalize=bool(feature_width), name="words")
         self.characters = CharacterCNN(character_filters, name="characters") if character_filters else None
+        self.hint = QuestionHint(name="hint") if feature_width and question_hint else None
         if feature_width:
             self.dropout = keras.layers.Dropout(dropout, name="dropout")
             self.word_projection = keras.layers.Dense(feature_width, name="word_projection")
@@ -73,7 +77,10 @@ class TextEmbedding(Layer):
         shapes = ops.cast(of_distinct_words("shapes"), self.compute_dtype)
         words = ops.concatenate([self.dropout(vectors, training=training), *spelling, shapes], axis=-1)
         context, question = in_place(self.word_projection(words))
-        context_match, question_match = self._matches(inputs, pairwise_dot(*in_place(unit(vectors))))
+        cosine = pairwise_dot(*in_place(unit(vectors)))
+        if self.hint:
+            context += self.hint(cosine, question, inputs["question_words"] != 0)
+        context_match, question_match = self._matches(inputs, cosine)
         return context + self.match_projection(context_match), question + self.match_projection(
             question_match
         )

@@ -76,3 +76,11 @@ def _overlap(predicted: list[str], answer: list[str]) -> float:
     """The harmonic mean of precision and recall."""
     shared = (Counter(predicted) & Counter(answer)).total()
     return 2 * shared / (len(predicted) + len(answer)) if shared else 0.0
+
+
+def calibration_error(scores: Sequence[float], right: Sequence[float], bins: int = 10) -> float:
+    """The mean gap between score and accuracy in equal intervals of the score, weighted by their counts."""
+    gaps = [0.0] * bins
+    for confidence, truth in zip(scores, right, strict=True):
+        gaps[min(int(confidence * bins), bins - 1)] += float(confidence) - truth
+    return sum(map(abs, gaps)) / len(scores)

@@ -22,6 +22,8 @@ _BOTH_PAPERS = {
     "weight_decay": 0.0,
     "clip_norm": 5.0,
     "average_decay": 0.0,
+    "crop": 0,
+    "calibrate": False,
     "epochs": 12,
     "patience": 2,
 }
@@ -49,7 +51,14 @@ _MPCM_PAPER = _BOTH_PAPERS | {
 }
 
 # What `--init_from` changes: a few gentle passes in small batches.
-FINE_TUNING = {"epochs": 8, "batch_size": 16, "learning_rate": 0.001, "negatives": 1.0, "holdout": 0.1}
+FINE_TUNING = {
+    "epochs": 8,
+    "batch_size": 16,
+    "learning_rate": 0.001,
+    "negatives": 1.0,
+    "crop": 0,
+    "holdout": 0.1,
+}
 
 
 class Entry(NamedTuple):
@@ -59,7 +68,7 @@ class Entry(NamedTuple):
 
 MODELS = {
     "bidaf": Entry("BiDAF", {"tuned": {}, "paper": _BIDAF_PAPER}),
-    "mpcm": Entry("MPCM", {"tuned": {"modeling_blocks": ("lstm", "lstm")}, "paper": _MPCM_PAPER}),
+    "mpcm": Entry("MPCM", {"tuned": {}, "paper": _MPCM_PAPER}),
 }
 
 

@@ -2,9 +2,8 @@
 
 import contextlib
 import dataclasses
-import functools
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import keras
@@ -23,25 +22,17 @@ from data_pipeline.tokenizer import Tokenizer
 from data_pipeline.vector_sources import load_vectors
 from data_pipeline.vectors import WordVectors
 from layers.base import Tensor
-from models import limits
+from models import heads, limits
 from models.recipes import MODELS, recipe_settings
 from models.settings import Architecture, Training, sort_settings
 
 Inputs = Mapping[str, Tensor]
 
-_DECODERS = {
-    "best": layers.BestSpan,
-    "independent": layers.IndependentSpan,
-    "enforced": layers.EnforcedSpan,
-    "rescored": layers.RescoredSpan,
-}
-
 
 def corpus_for(a: Architecture, examples: Iterable[Example], summary: Summary) -> Corpus:
     """The aligned examples that a model of this architecture can learn from."""
-    rules = Rules(
-        a.question_cut or limits.QUESTION_WORDS, a.window, a.context_cut, a.discard_cut, a.no_answer
-    )
+    longest = min(a.window, a.chunk_size) if a.head == "chunks" else a.window
+    rules = Rules(a.question_cut or limits.QUESTION_WORDS, longest, a.context_cut, a.discard_cut, a.no_answer)
     return build_corpus(examples, summary, rules)
 
 
@@ -87,22 +78,24 @@ class SpanModel(keras.Model):
         feature_width = 2 * a.hidden_size if a.word_features else 0
         pieces, vector_size = vectors.table.shape
         self.embedding = layers.TextEmbedding(
-            pieces, vector_size, a.character_filters, feature_width, a.dropout, name="embedding"
+            pieces,
+            vector_size,
+            a.character_filters,
+            feature_width,
+            a.dropout,
+            a.question_hint,
+            name="embedding",
         )
         self.embedding.words.table.assign(vectors.table)
-        stack = functools.partial(
-            layers.RecurrentStack, a.hidden_size, shared_dropout=a.shared_dropout, residual=a.residual
-        )
-        self.encoder = stack(a.encoder_blocks, a.dropout, name="encoder")
+        self.encoder = self.stack(a.encoder_blocks, a.dropout, name="encoder")
         self.question_encoder = (
-            self.encoder if a.shared_encoder else stack(a.encoder_blocks, a.dropout, name="question_encoder")
+            self.encoder
+            if a.shared_encoder
+            else self.stack(a.encoder_blocks, a.dropout, name="question_encoder")
         )
         self.make_layers()
-        self.modeling = stack(a.modeling_blocks, a.modeling_dropout, name="modeling")
-        self.head = layers.SpanHead(
-            a.head_hidden_size, a.head_asks_question, a.modeling_dropout, a.shared_dropout, name="head"
-        )
-        self.decoder = _DECODERS[a.decoder](name="decoder")
+        self.modeling = self.stack(a.modeling_blocks, a.modeling_dropout, name="modeling")
+        self.head, self.decoder = heads.make_head(a), heads.make_decoder(a)
 
         # A first call makes every weight.
         self.built = True
@@ -112,6 +105,10 @@ class SpanModel(keras.Model):
     def make_layers(self) -> None:
         """Makes the layers that stand between the encoder and the modelling blocks."""
         raise NotImplementedError
+
+    def stack(self, blocks: Sequence[str], dropout: float, name: str) -> layers.RecurrentStack:
+        a = self.architecture
+        return layers.RecurrentStack(a.hidden_size, blocks, dropout, a.shared_dropout, a.residual, name=name)
 
     def embed(self, inputs: Inputs, training: bool | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The context's and the question's word vectors, and then their masks."""
@@ -133,21 +130,24 @@ class SpanModel(keras.Model):
             self.tokenizer.pieces, self.embedding.words.table.numpy(), self.tokenizer.lowercase
         )
 
-    def batches(
-        self, corpus: Corpus, batch_size: int, negatives: float, seed: int, same_rows: bool = False
-    ) -> Batches:
+    def batches(self, corpus: Corpus, training: Training, same_rows: bool = False) -> Batches:
         a = self.architecture
-        negatives = negatives if a.no_answer else 0
-        return Batches(
+        batches = Batches(
             corpus,
             self.tokenizer,
-            batch_size=batch_size,
+            batch_size=training.batch_size,
             window=a.window,
             overlap=a.overlap,
-            negatives=negatives,
-            seed=seed,
+            negatives=training.negatives if a.no_answer else 0,
+            seed=training.seed,
             same_rows=same_rows,
+            crop=training.crop,
+            teacher_weight=training.teacher_weight,
+            teacher_temperature=training.teacher_temperature,
         )
+        epoch = batches.steps_per_epoch
+        batches.crop_steps = training.steps(epoch) - training.whole_epochs * epoch
+        return batches
 
     def dataset(
         self,
@@ -157,18 +157,18 @@ class SpanModel(keras.Model):
         seed: int = Training.seed,
     ) -> tf.data.Dataset:
         """Batches for `fit` and `evaluate`, from any files or records that `models.train` reads."""
-        Training(batch_size=batch_size, negatives=negatives, seed=seed)
+        training = Training(batch_size=batch_size, negatives=negatives, seed=seed, crop=0)
         summary = Summary()
         corpus = corpus_for(self.architecture, align(read_examples(source), summary), summary)
         if summary.mended or summary.left_out:
             print(summary, file=sys.stderr)
-        return self.batches(corpus, batch_size, negatives, seed, same_rows=True).epochs(
+        return self.batches(corpus, training, same_rows=True).epochs(
             self.distribute_strategy.num_replicas_in_sync
         )
 
     def compile(self, optimizer: Any = "adam", loss: Any = None, **kwargs: Any) -> None:
-        """As in Keras, with `SpanLoss` as the default loss."""
-        super().compile(optimizer, loss or layers.SpanLoss(self.architecture.no_answer), **kwargs)
+        """As in Keras, with the head's own loss as the default."""
+        super().compile(optimizer, loss or heads.make_loss(self.architecture), **kwargs)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         """One update, which is the same however the batch is divided between replicas."""

@@ -95,6 +95,11 @@ def read_settings(folder: Path) -> tuple[str, Architecture]:
         return stored["model"], Architecture(**stored["architecture"])
 
 
+def write_settings(folder: Path, model: str, architecture: Architecture) -> None:
+    settings = {"model": model, "architecture": dataclasses.asdict(architecture)}
+    write_json(folder / SETTINGS, {"format_version": FORMAT_VERSION} | settings)
+
+
 def learnt_weights(model: "SpanModel") -> dict[str, Any]:
     """The model's variables by name, but for the frozen vectors."""
     table = model.embedding.words.table
@@ -107,6 +112,10 @@ def learnt_weights(model: "SpanModel") -> dict[str, Any]:
 
 def load_weights(model: "SpanModel", folder: Path) -> None:
     arrays, weights = read_arrays(folder / WEIGHTS), learnt_weights(model)
+    # Another decoder may read the same network, and has no use for this one's length prior.
+    arrays = {
+        name: each for name, each in arrays.items() if name in weights or not name.startswith("decoder/")
+    }
     shapes = ({name: tuple(each.shape) for name, each in side.items()}.items() for side in (arrays, weights))
     if different := next(shapes) ^ next(shapes):
         raise InputError(f"the weights in {folder} do not fit the settings, at {min(different)[0]}")
@@ -137,8 +146,4 @@ def save_model(model: "SpanModel", folder: Path) -> None:
     """Writes the settings last, so that a new folder is a reader only once it is whole."""
     save_vectors(model.vectors, folder)
     save_weights(model, folder)
-    architecture = dataclasses.asdict(model.architecture)
-    write_json(
-        folder / SETTINGS,
-        {"format_version": FORMAT_VERSION, "model": model.model_name, "architecture": architecture},
-    )
+    write_settings(folder, model.model_name, model.architecture)

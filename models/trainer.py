@@ -36,8 +36,8 @@ class Trainer:
             self.model = model = model_class(job.model)(vectors, **settings)
             if job.init_from:
                 storage.load_weights(model, job.init_from)
-            self.batches = model.batches(corpus, training.batch_size, training.negatives, training.seed)
-            self.steps = training.max_steps or training.epochs * self.batches.steps_per_epoch
+            self.batches = model.batches(corpus, training)
+            self.steps = training.steps(self.batches.steps_per_epoch)
             model.compile(make_optimizer(training, self.steps, model.trainable_weights))
             model.optimizer.build(model.trainable_weights)
         if hasattr(model.decoder, "adapt"):

@@ -22,7 +22,7 @@ from data_pipeline.holdout import article_of, held_out_articles
 from data_pipeline.loading import read_examples
 from data_pipeline.vector_sources import load_vectors
 from data_pipeline.vectors import WordVectors
-from models import distribution, evaluation, monitoring, run_folder, storage
+from models import calibration, distribution, evaluation, monitoring, run_folder, storage
 from models.job import Job
 from models.run_folder import History
 from models.span_model import corpus_for
@@ -57,6 +57,8 @@ def train(
             trainer, folder, {name: each for name, each in sets.items() if each}, job.training.patience
         )
         run.finish(checkpoint_seconds)
+        if chief and job.training.calibrate and "temperature" not in job.given:
+            calibration.calibrate(folder, sets["held_out"])
         return run.history
 
 

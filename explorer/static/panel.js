@@ -10,6 +10,14 @@ const [LEAST_PIXELS, ZOOMED_PIXELS] = [3, 12];
 const HINT = "Point at a word, or use the arrow keys in the text. Drag across a chart to zoom.";
 const MATRICES = { context_to_question: "attention", similarity: "similarity" };
 const fixed = (value) => value.toFixed(3);
+// For BiDAF's baseline, which has no question-to-context attention: what that layer would give.
+function bestOfEachWord(similarity) {
+  const best = similarity.map((row) => Math.max(...row));
+  const top = Math.max(...best);
+  const odds = best.map((value) => Math.exp(value - top));
+  const total = odds.reduce((sum, value) => sum + value);
+  return odds.map((value) => value / total);
+}
 const MOVES = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],
@@ -94,7 +102,8 @@ export class Panel {
     this.reader = request.reader;
     this.words = result.context_words.map(([text, start, end]) => ({ text, start, end }));
     this.asked = result.question_words.map(([text]) => text);
-    this.attention = tensors.relevancy ?? tensors.question_to_context;
+    this.attention =
+      tensors.relevancy ?? tensors.question_to_context ?? bestOfEachWord(tensors.similarity);
     this.measure = tensors.relevancy ? "relevancy" : "attention";
     this.passage = new Passage(this.part("passage"), request.context, this.words);
     this.passage.mark("true", example?.true_spans ?? []);

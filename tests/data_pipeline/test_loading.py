@@ -130,8 +130,8 @@ def test_ways_to_name_files(tmp_path):
 def test_prediction_keeps_blank_rows_and_needs_no_answers():
     rows = [{"question": "", "context": "a"}, {"question": None, "context": " "}]
     assert read(rows, labelled=False) == [
-        Example("question-1", "", "a", ()),
-        Example("question-2", "", " ", ()),
+        Example("question-1", "", "a", (), marked=False),
+        Example("question-2", "", " ", (), marked=False),
     ]
     assert read([], labelled=False) == []
 

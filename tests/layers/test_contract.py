@@ -27,6 +27,7 @@ CASES = {
     layers.CharacterCNN: ({"filters": 3}, [ids]),
     layers.ContextToQuestion: ({}, [similarity, question, question_mask]),
     layers.MultiPerspectiveMatching: ({"perspectives": 2, "l2": 0.1}, [context, question, question_mask]),
+    layers.QuestionHint: ({}, [similarity, question, question_mask]),
     layers.QuestionToContext: ({}, [similarity, context, context_mask, question_mask]),
     layers.RecurrentStack: (
         {"units": 3, "blocks": ["lstm", "attention"], "residual": True},
@@ -36,22 +37,32 @@ CASES = {
     layers.SelfAttention: ({"units": 3}, [context, context_mask]),
     layers.SequenceDropout: ({"rate": 0.5, "shared": True}, [context]),
     layers.SimilarityMatrix: ({}, [context, question]),
-    layers.SpanHead: (
-        {"hidden_units": 3, "ask_question": True},
-        [context, question, context_mask, question_mask],
-    ),
+    layers.BiGRU: ({"units": 3}, [context, context_mask]),
+    **{
+        kind: ({"hidden_units": 3, "ask_question": True}, [context, question, context_mask, question_mask])
+        for kind in (layers.SpanHead, layers.ChunkHead, layers.TagHead)
+    },
     layers.TextEmbedding: (
         {"pieces": 5, "vector_size": 3, "character_filters": 2, "feature_width": 4},
         [features],
     ),
     layers.WordEmbedding: ({"pieces": 5, "width": 3, "normalize": True}, [ids]),
-    **{kind: ({}, [normal(3, 2, 7)]) for kind in layers.SpanDecoder.__subclasses__()},
+    **{
+        kind: ({}, [normal(3, 2, 7)])
+        for kind in [*layers.SpanDecoder.__subclasses__(), *layers.BestSpan.__subclasses__()]
+    },
 }
 each_layer = pytest.mark.parametrize("kind", CASES, ids=lambda kind: kind.__name__)
 
 
 def test_every_layer_has_a_case():
-    assert {kind.__name__ for kind in CASES} == set(layers.__all__) - {"SpanDecoder", "SpanLoss", "flow"}
+    assert {kind.__name__ for kind in CASES} == set(layers.__all__) - {
+        "SpanDecoder",
+        "SpanLoss",
+        "ChunkLoss",
+        "TagLoss",
+        "flow",
+    }
 
 
 @each_layer

@@ -73,3 +73,38 @@ def test_where_the_decoders_differ():
     assert span(layers.BestSpan()) == (1, 1, 0.16)
     assert span(layers.EnforcedSpan()) == (2, 2, 0.05)
     assert span(layers.IndependentSpan())[2] == 0
+
+
+def jointly(spans, longest):
+    """From log-scores to probabilities, over the spans that are short enough."""
+    spans = [(i, j, np.exp(score)) for i, j, score in spans if 0 <= j - i < (longest or 99)]
+    return [(i, j, odds / sum(span[2] for span in spans)) for i, j, odds in spans]
+
+
+@cases
+def test_best_chunk(seed, words, top_k, longest):
+    got, start, end = decode(layers.BestChunk(3), seed, words, top_k, longest)
+    chunks = [(i, j, np.log(start[i] * end[j])) for i in range(words) for j in range(i, min(i + 3, words))]
+    assert_best(got, jointly(chunks, longest), top_k, longest)
+
+
+@cases
+def test_max_sum_span(seed, words, top_k, longest):
+    got, *_ = decode(layers.MaxSumSpan(), seed, words, top_k, longest)
+    tags = np.random.default_rng(seed).standard_normal((2, words))[1]
+    runs = [(i, j, tags[i : j + 1].sum()) for i in range(words) for j in range(i, words)]
+    assert_best(got, jointly(runs, longest), top_k, longest)
+
+
+def test_max_sum_span_keeps_to_real_words_however_low_the_tags():
+    logits = np.full((1, 2, 2000), -40.0, "float32")
+    logits[0, :, 1500:1502], logits[0, :, 1900:], logits[0, 0, 1500] = 5, MASKED, MASKED
+    assert [int(each[0, 0]) for each in layers.MaxSumSpan()(logits, 1, 20)[:2]] == [1501, 1501]
+
+
+@cases
+def test_temperature_and_length_penalty(seed, words, top_k, longest):
+    got, *sides = decode(layers.BestSpan(temperature=4, length_penalty=0.5), seed, words, top_k, longest)
+    start, end = (side**0.25 / (side**0.25).sum() for side in sides)
+    spans = [(i, j, start[i] * end[j] * np.exp(-0.5 * (j - i))) for i in range(words) for j in range(words)]
+    assert_best(got, spans, top_k, longest)

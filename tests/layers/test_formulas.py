@@ -17,6 +17,7 @@ def test_attention_flow():
     context, question, context_mask, question_mask = texts(4)
     similarity = layers.SimilarityMatrix()
     similarity(context, question)
+    randomize(similarity)
 
     def fast():
         matrix = similarity(context, question)
@@ -91,6 +92,21 @@ def test_multi_perspective_matching(strategies):
 
     fast = lambda: real(layer(context, question, question_mask))  # noqa: E731
     assert_same_function(fast, slow, [context, question, layer.kernel])
+
+
+def test_question_hint():
+    context, question, _, question_mask = texts(4)
+    layer, cosines = layers.QuestionHint(), normal(3, 7, 4, seed=1)
+    layer(cosines, question, question_mask)
+    randomize(layer)
+
+    def slow():
+        for likeness, (c, q) in zip(cosines, rows(context, question), strict=True):
+            asked = tf.nn.softmax(tf.reduce_sum(q * layer.pooling, 1))[None] @ q @ layer.pooled.value
+            yield 0.3 * (tf.nn.relu(likeness[: len(c), : len(q)]) ** 2 @ q @ layer.aligned.value + asked)
+
+    fast = lambda: real(layer(cosines, question, question_mask))  # noqa: E731
+    assert_same_function(fast, lambda: list(slow()), [cosines, question, *layer.weights])
 
 
 def test_self_attention():
@@ -174,3 +190,45 @@ def test_dropout(shared):
     assert np.unique(dropped) == pytest.approx([0, 4 / 3]) and dropped.mean() == pytest.approx(1, abs=0.06)
     assert (dropped == dropped[:, :1]).all() == shared
     np.testing.assert_array_equal(layer(ones), ones)
+
+
+def test_the_chunk_head_and_its_loss():
+    context, question, *masks = texts(4)
+    head, spans = layers.ChunkHead(), np.array([[2, 3], [0, 0], [-1, -1]])
+    head(context, question, *masks)
+    randomize(head)
+
+    def slow():
+        w = tf.concat([head.kernel[0, :2], head.kernel[1, 2:]], 0)
+        for (c, _), span in zip(rows(context, question), spans[:2], strict=False):
+            chunks = [(i, j) for i in range(len(c)) for j in range(i, min(i + 2, len(c)))]
+            scores = [tf.reduce_sum(w * tf.concat([c[i, :2], c[j, 2:]], 0)) for i, j in chunks]
+            yield -tf.nn.log_softmax(scores)[chunks.index(tuple(span))]
+        yield tf.zeros([])
+
+    fast = lambda: layers.ChunkLoss(longest=2, reduction=None)(spans, head(context, question, *masks))  # noqa: E731
+    assert_same_function(fast, lambda: tf.stack(list(slow())), [context, head.kernel])
+
+
+def test_the_tag_head_and_its_loss():
+    context, question, *masks = texts(4)
+    head, spans = layers.TagHead(), np.array([[2, 4], [0, 0], [-1, -1]])
+    head(context, question, *masks)
+    randomize(head)
+
+    def slow():
+        for (c, _), (start, last) in zip(rows(context, question), spans, strict=True):
+            p = tf.sigmoid(tf.reduce_sum(c * head.kernel[1], 1) + head.bias)
+            yield -sum(tf.math.log(p[i] if start <= i <= last else 1 - p[i]) for i in range(len(c)))
+
+    fast = lambda: layers.TagLoss(reduction=None)(spans, head(context, question, *masks))  # noqa: E731
+    assert_same_function(fast, lambda: tf.stack(list(slow())), [context, *head.weights])
+
+
+@pytest.mark.parametrize("kind", [layers.SpanLoss, layers.ChunkLoss, layers.TagLoss])
+def test_soft_labels_give_the_expected_loss(kind):
+    loss, logits, spans = kind(no_answer=True), normal(1, 2, 5), np.array([[[0, 2]], [[1, 4]]])
+    soft = 0.25 * np.eye(5)[spans[0]] + 0.75 * np.eye(5)[spans[1]]
+    np.testing.assert_allclose(
+        loss(soft, logits), 0.25 * loss(spans[0], logits) + 0.75 * loss(spans[1], logits), rtol=1e-5
+    )

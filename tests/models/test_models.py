@@ -4,9 +4,12 @@ import pytest
 import tensorflow as tf
 
 import models
+from data_pipeline.alignment import Summary
 from data_pipeline.errors import InputError
+from data_pipeline.loading import read_examples
 from models import storage
-from models.span_model import precision
+from models.settings import Training
+from models.span_model import corpus_for, precision
 from tests.helpers import DEV, TRAIN, output_of
 from tests.layers.helpers import randomize
 
@@ -50,6 +53,13 @@ def test_plain_compile_and_fit_learn(name, recipe, vectors):
     losses = model.fit(data, epochs=30, verbose=0).history["loss"]
     assert losses[-1] < 0.6 * losses[0]
     assert model.evaluate(data, verbose=0) == pytest.approx(losses[-1], abs=0.5)
+
+
+def test_only_the_last_epochs_read_whole_windows(vectors):
+    model = small("BiDAF", "tuned", vectors)
+    corpus = corpus_for(model.architecture, read_examples(DEV), Summary())
+    batches = model.batches(corpus, Training(epochs=5, whole_epochs=2, crop=20, batch_size=64))
+    assert [len(batches.rows(step)[-1].window) == 20 for step in range(5)] == [True] * 3 + [False] * 2
 
 
 def test_the_paper_bidaf_encodes_a_shared_context_once(vectors, monkeypatch):

@@ -212,6 +212,16 @@ def test_fine_tuning_learns_long_contexts_long_answers_and_no_answer(reader, tmp
     ).read_bytes()
 
 
+def test_a_reader_learns_from_a_teachers_labels(run, tmp_path):
+    context = "Ada built it in 1843."
+    soft = {"starts": [[16, 1]], "ends": [[20, 1]]}
+    row = {"question": "Who?", "context": context, "answer": "Ada", "soft_labels": soft}
+    (tmp_path / "data.json").write_text(json.dumps([row] * 8))
+    settings = {"max_steps": 60, "negatives": 0, "learning_rate": 0.03, "teacher_weight": 0.9}
+    run(tmp_path / "run", str(tmp_path / "data.json"), **settings | {"batch_size": 1})
+    assert models.load(tmp_path / "run")("Who?", context)["answer"] == "1843"
+
+
 def test_the_paper_mpcm_gets_its_length_prior_and_its_cut(vectors_file, tmp_path, capsys):
     settings = {
         "word_vectors": vectors_file,

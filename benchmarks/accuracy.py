@@ -5,7 +5,6 @@ python -m benchmarks.accuracy --readers=bidaf,mpcm,distilbert --data_files=dev-v
 
 import tempfile
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from absl import flags
@@ -48,8 +47,7 @@ def scores(ask: Ask, examples: Sequence[Example]) -> dict[str, Any]:
         confidence = [score for part in parts for score in part["score"]]
         for name, count in (("calibration_error", None), ("calibration_error_first_answer", 1)):
             right = [
-                metrics.score({"": answer}, {"": [gold.text for gold in each.answers[:count]]})["exact_match"]
-                / 100
+                metrics.exact_match(answer, [gold.text for gold in each.answers[:count]])
                 for each, answer in zip(examples, answers, strict=True)
             ]
             result[name] = metrics.calibration_error(confidence, right)
@@ -57,11 +55,11 @@ def scores(ask: Ask, examples: Sequence[Example]) -> dict[str, Any]:
 
 
 def main() -> None:
-    files = {Path(name).name: list(read_examples(name)) for name in FLAGS.data_files}
+    files = {name: list(read_examples(name)) for name in FLAGS.data_files}
     for reader in FLAGS.readers:
         ask = open_reader(reader)
         for name, examples in files.items():
-            for every in map(int, FLAGS.every):
+            for every in FLAGS.every:
                 chosen = examples[::every]
                 chosen = whole_articles(examples, chosen) if FLAGS.articles else chosen
                 report(reader=reader, data=name, **scores(ask, chosen))
@@ -70,6 +68,6 @@ def main() -> None:
 if __name__ == "__main__":
     flags.DEFINE_list("readers", "bidaf,mpcm", "Bundled names, folders, or distilbert.")
     flags.DEFINE_list("data_files", None, "Questions with their answers.", required=True)
-    flags.DEFINE_list("every", "1", "Ask only every nth question, for each of these n.")
+    flags.DEFINE_multi_integer("every", 1, "Ask only every nth question. It may be repeated.", lower_bound=1)
     flags.DEFINE_boolean("articles", False, "Give the whole article as each question's context.")
     cli.run(main)

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from absl import flags
 
 from benchmarks.processes import report
+from data_pipeline.errors import InputError
 from data_pipeline.examples import Example
 from data_pipeline.holdout import article_of, held_out_articles
 from data_pipeline.loading import read_examples
@@ -23,6 +24,8 @@ FLAGS = flags.FLAGS
 
 def whole_articles(examples: Sequence[Example], chosen: Sequence[Example]) -> list[Example]:
     """The chosen examples, each with all its article's paragraphs as the context."""
+    if not all(each.title for each in examples):
+        raise InputError("every question needs a title, which says what its article is")
     paragraphs: dict[str, dict[str, None]] = {}
     for each in examples:
         paragraphs.setdefault(each.title, {})[each.context] = None
@@ -39,6 +42,7 @@ def main() -> None:
         held = held_out_articles(examples, Training.holdout)
         examples = [each for each in examples if article_of(each) in held]
     chosen = examples[:: FLAGS.every]
+    articles = whole_articles(examples, chosen)
     draw = random.Random(0)
     elsewhere = [
         next(e for e in iter(lambda: draw.choice(examples), None) if e.title != each.title) for each in chosen
@@ -49,7 +53,6 @@ def main() -> None:
         report(context=name, answered_percent=100 * answered / len(pairs))
     report(context="own paragraph", **evaluation.score(evaluation.predict(reader, chosen), chosen))
 
-    articles = whole_articles(examples, chosen)
     for windows in FLAGS.max_windows or [reader.model.architecture.max_windows]:
         pruning = load(FLAGS.reader, max_windows=int(windows))
         evaluation.predict(pruning, articles[:1])

@@ -54,9 +54,11 @@ def run(name: str, folder: Path) -> None:
     experiment, path = EXPERIMENTS[name], folder / f"{name}.json"
     trained = experiment.weights_of or name
     job = job_of(trained)
-    record = job.record(FLAGS.train_file) | {
-        "dev_file_sha256": list(map(sha256, source_files(FLAGS.dev_file)))
-    }
+    record = (
+        job.record(FLAGS.train_file)
+        | experiment.settings
+        | {"dev_file_sha256": list(map(sha256, source_files(FLAGS.dev_file)))}
+    )
     if path.exists() and _read(path)["settings"] == json.loads(json.dumps(record)):
         return print(f"{name} is finished", file=sys.stderr)
 
@@ -104,7 +106,7 @@ if __name__ == "__main__":
     flags.DEFINE_string("train_file", None, "SQuAD's training set.")
     flags.DEFINE_string("dev_file", None, "Scored once, after training.")
     flags.DEFINE_string("output_dir", None, "Gets a reader and a JSON file for each experiment.")
-    flags.DEFINE_integer("max_steps", None, "Cuts every run to this length.", lower_bound=1)
+    flags.DEFINE_integer("max_steps", None, "The length of every run, in place of its epochs.", lower_bound=1)
     flags.DEFINE_string("word_vectors", None, "In place of each paper's GloVe.")
     flags.DEFINE_string("precision", None, "As in models.train.")
     cli.run(main)

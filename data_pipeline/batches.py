@@ -143,12 +143,13 @@ class Batches:
         return Row(question, corpus.contexts.ids[first:end], (start - first, last - first), soft)
 
     def _soft(self, example: int, places: np.ndarray) -> np.ndarray | None:
-        """The teacher's weights at these places in the example's context, `[2, places]`."""
+        """The teacher's probabilities at these places in the example's context, `[2, places]`."""
         if not self.teacher_weight or (index := self.corpus.soft_index[example]) < 0:
             return None
         words, probabilities = self.corpus.soft_labels[index].transpose(1, 0, 2)
-        at_places = ((words[..., None] == places) * probabilities[..., None]).sum(axis=1)
-        return at_places ** (1 / self.teacher_temperature)
+        weights = probabilities ** (1 / self.teacher_temperature)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+        return ((words[..., None] == places) * weights[..., None]).sum(axis=1)
 
     def _without_answer(
         self, question: np.ndarray, context: int, start: int, last: int, random: np.random.Generator

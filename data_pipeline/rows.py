@@ -9,7 +9,7 @@ class Row(NamedTuple):
     question: np.ndarray
     window: np.ndarray
     span: tuple[int, int] = (-1, -1)
-    soft: np.ndarray | None = None  # [2, words], a teacher's weights for the start and the end
+    soft: np.ndarray | None = None  # [2, words], a teacher's probabilities of the start and the end
 
     def cropped(self, size: int, random: np.random.Generator) -> "Row":
         """A random run of `size` words. The answer stays, with a quarter of the rest or more on each side."""
@@ -25,11 +25,12 @@ class Row(NamedTuple):
         return Row(self.question, self.window[first : first + size], (start - first, last - first), soft)
 
     def distributions(self, teacher_weight: float) -> np.ndarray:
-        """`[2, words]`: the true start and end, mixed with the teacher's where it has any in this window."""
+        """`[2, words]`: the teacher's share of the starts and ends here. The true span has the rest."""
         true = (np.array(self.span)[:, None] == np.arange(len(self.window))).astype(np.float32)
-        if self.soft is None or not (totals := self.soft.sum(axis=1, keepdims=True)).all():
+        if self.soft is None:
             return true
-        return (1 - teacher_weight) * true + teacher_weight * self.soft / totals
+        taught = teacher_weight * self.soft
+        return taught + (1 - taught.sum(axis=1, keepdims=True)) * true
 
 
 def as_arrays(rows: list[Row], multiple: int, teacher_weight: float) -> tuple[np.ndarray, ...]:

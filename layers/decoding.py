@@ -13,7 +13,7 @@ class SpanDecoder(Layer):
     """Ranks spans. A subclass says which spans are candidates, and what each scores.
 
     Args:
-        temperature: divides the logits, which changes how sure the best span is and not which it is.
+        temperature: divides the logits, so that a lower one makes the best span surer.
         length_penalty: what each word after the first takes from a span's log-probability.
 
     Call with `logits` `[batch, 2, context]`, the number of spans wanted, `top_k`, and the most words in a

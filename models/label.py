@@ -8,6 +8,7 @@ The output is a training file: each question with its own answers, or else the t
 
 import dataclasses
 import fcntl
+import functools
 import itertools
 import json
 import sys
@@ -42,7 +43,8 @@ def main() -> None:
     output = cli.output_path(FLAGS.output_file, files)
     if output.suffix.lower() in (".gz", ".csv", ".tsv", ".parquet", ".pq"):
         raise InputError(f"{output} will be plain JSON Lines, so give it a name that ends in .jsonl")
-    if not (total := sum(1 for _ in _questions())):
+    marked = [each.marked for each in _questions()]
+    if not (total := len(marked)):
         raise InputError("the data holds no questions")
     # A file that is not whole has another name, so that nobody trains on it by mistake.
     partial = output.with_name(output.name + storage.PARTIAL)
@@ -61,15 +63,20 @@ def main() -> None:
             raise InputError(f"another run is writing {output}") from None
         except OSError as error:
             raise InputError(f"cannot write {partial}: {error.strerror}") from error
-    print(f"{output} has the labels of {total:,} questions", file=sys.stderr)
+    print(
+        f"{output} has {total:,} questions, of which the teacher answered {total - sum(marked):,}",
+        file=sys.stderr,
+    )
 
 
 def _questions() -> Iterator[Example]:
-    """The data's examples. A blank answer means "there is none", unless a whole file has only blanks."""
-    for path in source_files(FLAGS.data_file):
-        marked = not FLAGS.fill_blanks and any(each.answers for each in read_examples(path, labelled=False))
-        for each in read_examples(path, labelled=False):
-            yield each if each.answers or marked else dataclasses.replace(each, marked=False)
+    """The data's examples. A blank answer means "there is none", unless the data has only blanks."""
+    examples = functools.partial(read_examples, FLAGS.data_file, labelled=False)
+    marked = not FLAGS.fill_blanks and any(each.answers for each in examples())
+    for each in examples():
+        if each.soft_labels:
+            raise InputError(f"{each.id!r} has a teacher's labels already: give the data that it came from")
+        yield each if each.answers or marked else dataclasses.replace(each, marked=False)
 
 
 def _given(example: Example) -> dict[str, Any]:

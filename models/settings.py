@@ -98,7 +98,9 @@ class Architecture(_Checked):
     overlap: int = _setting(64, "Words that one window shares with the next.")
     context_cut: int = _setting(0, "As in the papers, read only this many words of a context; 0 reads all.")
     discard_cut: bool = _setting(False, "Train on no context that is cut, even if its answer survives.")
-    question_cut: int = _setting(0, "The same for a question.", high=limits.QUESTION_WORDS)
+    question_cut: int = _setting(
+        0, "Read only this many words of a question; 0 reads all.", high=limits.QUESTION_WORDS
+    )
     relevance_weight: float = _setting(0.5, "Weight of a window's BM25 score beside the network's evidence.")
     max_windows: int = _setting(
         12, "Read this many windows for a question, the best by BM25, and near ties; 0 reads all."
@@ -110,6 +112,12 @@ class Architecture(_Checked):
             raise InputError(f"overlap ({self.overlap}) must be smaller than window ({self.window})")
         if self.encoder_blocks[0] not in ("lstm", "gru"):
             raise InputError("encoder_blocks must begin with lstm or gru")
+        if set(self.modeling_blocks) == {"attention"} and not self.residual:
+            raise InputError("without residual, modeling_blocks needs more than attention")
+        if self.head == "chunks" and self.head_sees_attention:
+            raise InputError(
+                "the chunks head reads only the LSTM's two halves, so head_sees_attention must be off"
+            )
 
 
 @dataclasses.dataclass(frozen=True)

@@ -141,8 +141,9 @@ class SpanModel(keras.Model):
             negatives=training.negatives if a.no_answer else 0,
             seed=training.seed,
             same_rows=same_rows,
-            crop=training.crop,
-            teacher_weight=training.teacher_weight,
+            crop=0 if training.patience else training.crop,  # a run that may stop early has no last epochs
+            # Soft starts and ends need not pair up into chunks.
+            teacher_weight=0 if a.head == "chunks" else training.teacher_weight,
             teacher_temperature=training.teacher_temperature,
         )
         epoch = batches.steps_per_epoch

@@ -41,6 +41,8 @@ class Teacher:
             raise InputError(f"cannot load the teacher {name}: {str(error).splitlines()[0]}") from None
         if loading["missing_keys"]:
             raise InputError(f"{name} was not trained to answer: it lacks {min(loading['missing_keys'])}")
+        if not self.tokenizer.is_fast:
+            raise InputError(f"{name} cannot be a teacher: its tokenizer gives no offsets")
         self.model: Any = model
         self.model.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)
         self.window = min(WINDOW, self.tokenizer.model_max_length)

@@ -47,13 +47,13 @@ def test_a_teachers_pieces_add_up_to_words_and_mix_with_the_true_label():
     np.testing.assert_allclose(labelled, [[0, 0, 0, 0.82, 0.18, 0, 0], [0, 0, 0, 0.5, 0.5, 0, 0]], atol=1e-6)
     np.testing.assert_array_equal(unlabelled, [[1, 0, 0, 0, 0, 0, 0]] * 2)
     [flat] = labels_of([record(soft_labels=SOFT)], teacher_weight=1, teacher_temperature=2)
-    np.testing.assert_allclose(flat[0, 3:5], [0.8 / 1.4, 0.6 / 1.4], atol=1e-6)
+    np.testing.assert_allclose(flat[0, 3:5], np.array([0.48**0.5 + 0.4, 0.6]) / (0.48**0.5 + 1), atol=1e-6)
 
 
-def test_a_teacher_that_points_outside_the_window_is_ignored():
-    elsewhere = {"starts": [[27, 1]], "ends": [[31, 1]]}
+def test_what_a_teacher_puts_outside_the_window_goes_to_the_true_label():
+    elsewhere = {"starts": [[27, 0.999], [2, 0.001]], "ends": [[31, 1]]}
     [labels] = labels_of([record(soft_labels=elsewhere)], window=4)
-    np.testing.assert_array_equal(labels, [[0, 0, 0, 1]] * 2)
+    np.testing.assert_allclose(labels, [[0, 0.0005, 0, 0.9995], [0, 0, 0, 1]], atol=1e-6)
 
 
 def test_without_a_teacher_the_labels_are_spans():

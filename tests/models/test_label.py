@@ -80,6 +80,14 @@ def test_a_file_of_only_blanks_is_unlabelled(run, tmp_path):
     assert example.answers[0].text == "1843"
 
 
+def test_a_file_of_unanswerable_questions_beside_others_keeps_its_labels(run, tmp_path):
+    write(tmp_path / "a.jsonl", {"question": "Who built it?", "answer": "Ada"})
+    write(tmp_path / "b.jsonl", {"question": "When was it built?", "is_impossible": True})
+    assert [len(each.answers) for each in run(tmp_path / "?.jsonl")] == [1, 0]
+    with pytest.raises(InputError, match="has a teacher's labels already"):
+        run(tmp_path / "out.jsonl", output_file=str(tmp_path / "again.jsonl"))
+
+
 def test_a_stopped_run_resumes_and_a_finished_one_is_kept(run, teacher, tmp_path, monkeypatch):
     whole, output, asked, read = run(DEV), tmp_path / "out.jsonl", [], teacher.read
     lines = output.read_bytes().splitlines(keepends=True)

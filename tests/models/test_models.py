@@ -135,6 +135,8 @@ def test_mixed_precision_trains(name, recipe, policy, vectors):
     ("settings", "message"),
     [
         ({"window": 64, "overlap": 64}, r"overlap \(64\) must be smaller than window \(64\)"),
+        ({"head": "chunks", "head_sees_attention": True}, "head_sees_attention must be off"),
+        ({"modeling_blocks": ["attention"], "residual": False}, "needs more than attention"),
         ({"hidden_size": 0}, "hidden_size must be at least 1"),
         ({"dropout": float("nan")}, "dropout must be from 0"),
         ({"decoder": "beam"}, "decoder must be one of best"),

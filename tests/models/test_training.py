@@ -11,7 +11,7 @@ import models
 from data_pipeline.errors import InputError
 from data_pipeline.holdout import article_of, held_out_articles
 from data_pipeline.loading import read_examples
-from models import evaluation, run_folder, storage
+from models import calibration, evaluation, run_folder, storage
 from models.job import make_job
 from models.run_folder import CHECKPOINT, HISTORY
 from models.trainer import Trainer
@@ -210,6 +210,16 @@ def test_fine_tuning_learns_long_contexts_long_answers_and_no_answer(reader, tmp
     assert (tmp_path / "out" / storage.VECTORS).read_bytes() == (
         storage.find("bidaf") / storage.VECTORS
     ).read_bytes()
+
+
+def test_a_run_ends_by_calibrating_on_the_held_out_questions(run, copy, monkeypatch, capsys):
+    monkeypatch.setattr(calibration, "FEWEST", 10)
+    monkeypatch.setattr(calibration, "TEMPERATURES", (2.0,))
+    run(copy)
+    assert storage.read_settings(copy)[1].temperature == 2
+    assert (
+        "Calibrated on 10 questions, to a temperature of 2.0, which is the limit" in capsys.readouterr().err
+    )
 
 
 def test_a_reader_learns_from_a_teachers_labels(run, tmp_path):

@@ -124,11 +124,15 @@ def test_a_chunk_head_leaves_out_longer_answers(vectors):
 @pytest.mark.parametrize(
     ("model", "recipe", "settings"),
     [
-        ("bidaf", "paper", EXPERIMENTS["bidaf-baseline"].settings | {"decoder": "enforced"}),
         (
             "bidaf",
             "paper",
-            {"head": "chunks", "end_lstm": True, "head_sees_attention": True, "vector_size": 8},
+            EXPERIMENTS["bidaf-baseline"].settings | {"decoder": "enforced", "head_sees_attention": True},
+        ),
+        (
+            "bidaf",
+            "paper",
+            {"head": "chunks", "end_lstm": True, "vector_size": 8},
         ),
         (
             "mpcm",

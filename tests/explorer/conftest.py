@@ -27,6 +27,7 @@ def data_file(tmp_path_factory):
 @pytest.fixture(scope="package")
 def url(data_file):
     command = [sys.executable, "-m", "explorer", "--port=0", f"--data_file={data_file}"]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]

@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from pathlib import Path
@@ -10,6 +11,14 @@ from tests.helpers import TRAIN
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def hide_old_graphs_from_the_collector():
+    """TensorFlow never frees a graph with a custom gradient, and each full collection would walk them all."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 """Scores a reader on whole articles, with and without pruning, and on paragraphs that lack the answer.
 
 python -m benchmarks.documents --data_file=dev-v1.1.json
-python -m benchmarks.documents --data_file=train-v1.1.json --held_out --max_windows=0,4,8
+python -m benchmarks.documents --data_file=train-v1.1.json --held_out --max_windows=0,12,24
 """
 
 import dataclasses
@@ -53,7 +53,7 @@ def main() -> None:
         report(context=name, answered_percent=100 * answered / len(pairs))
     report(context="own paragraph", **evaluation.score(evaluation.predict(reader, chosen), chosen))
 
-    for windows in FLAGS.max_windows or [reader.model.architecture.max_windows]:
+    for windows in FLAGS.max_windows:
         pruning = load(FLAGS.reader, max_windows=int(windows))
         evaluation.predict(pruning, articles[:1])
         start = time.perf_counter()
@@ -72,5 +72,5 @@ if __name__ == "__main__":
     flags.DEFINE_string("data_file", None, "A SQuAD 1.1 file.", required=True)
     flags.DEFINE_boolean("held_out", False, "Use only the articles that training holds out of this file.")
     flags.DEFINE_integer("every", 1, "Ask only every nth question.", lower_bound=1)
-    flags.DEFINE_list("max_windows", None, "The values to compare, where 0 reads every window.")
+    flags.DEFINE_list("max_windows", "0,12", "The values to compare, where 0 reads every window.")
     cli.run(main)

@@ -16,7 +16,7 @@ FLAGS = flags.FLAGS
 def main() -> None:
     folder = Path(FLAGS.output_dir).expanduser()
     check_folder(folder)
-    reader = cli.load_reader(FLAGS.reader)
+    reader = cli.load_reader(FLAGS.reader, FLAGS.max_windows)
     from export.publishing import publish
 
     print(publish(reader, folder, FLAGS.top_k, FLAGS.max_answer_len, FLAGS.handle_impossible_answer))

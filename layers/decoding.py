@@ -13,7 +13,6 @@ class SpanDecoder(Layer):
     """Ranks spans. A subclass says which spans are candidates, and what each scores.
 
     Args:
-        temperature: divides the logits, so that a lower one makes the best span surer.
         length_penalty: what each word after the first takes from a span's log-probability.
 
     Call with `logits` `[batch, 2, context]`, the number of spans wanted, `top_k`, and the most words in a
@@ -27,9 +26,8 @@ class SpanDecoder(Layer):
 
     joint = False  # whether one softmax runs over the candidates, in place of one for each end
 
-    def __init__(self, temperature: float = 1.0, length_penalty: float = 0.0, **kwargs: Any) -> None:
+    def __init__(self, length_penalty: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**{"dtype": "float32"} | kwargs)
-        self.temperature = temperature
         self.length_penalty = length_penalty
         self._allow_non_tensor_positional_args = True
 
@@ -51,12 +49,9 @@ class SpanDecoder(Layer):
         # A real span stays above zero, however unlikely it is.
         return first, last, ops.where(best > MASKED / 2, ops.exp(ops.maximum(best, -80.0)), 0.0)
 
-    def tempered(self, logits: Tensor) -> Tensor:
-        return ops.where(logits > MASKED / 2, logits / self.temperature, MASKED)
-
     def boundaries(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """What each word adds to a span's log-score as its start, and as its end."""
-        return ops.unstack(ops.log_softmax(self.tempered(logits)), 2, axis=1)
+        return ops.unstack(ops.log_softmax(logits), 2, axis=1)
 
     def candidates(self, start: Tensor, end: Tensor, longest: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From log-probabilities to first words, last words and log-scores, `[batch, starts, ends]`."""
@@ -99,7 +94,7 @@ class MaxSumSpan(BestSpan):
 
     def boundaries(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         may_start, real = ops.unstack(logits > MASKED / 2, 2, axis=1)
-        tags = ops.where(real, logits[:, 1] / self.temperature, 0)
+        tags = ops.where(real, logits[:, 1], 0)
         total = ops.cumsum(tags, axis=1)
         return ops.where(may_start, tags - total, -1e9), ops.where(real, total, -1e9)
 

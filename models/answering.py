@@ -9,6 +9,7 @@ from models.passages import OK, ROWS_AT_ONCE, Plan, make_plan, rank_in_group, we
 from models.span_model import SpanModel
 
 PASSES_AT_ONCE = 4
+LEAST_SCORE = 1e-30  # of a real span, since 0 marks a place with none
 
 
 class Options(NamedTuple):
@@ -29,9 +30,9 @@ def answer(
 ) -> dict[str, tf.Tensor]:
     """Puts `questions[pair_rows[i]]` to `contexts[pair_contexts[i]]`, and ranks each question's answers.
 
-    A span's score is p(its passage holds the answer) · p(start) · p(end). Returns `status` `[questions]`, and
-    `answer`, `score`, `start`, `end` and `document`, the i of the pair, each `[questions, top_k]` and filled
-    up with "" at a score of 0. No text makes an op fail.
+    A span's score is p(its passage holds the answer) · p(start) · p(end), to the power `score_exponent`.
+    Returns `status` `[questions]`, and `answer`, `score`, `start`, `end` and `document`, the i of the pair,
+    each `[questions, top_k]` and filled up with "" at a score of 0. No text makes an op fail.
     """
     plan = make_plan(model.architecture, questions, contexts, pair_rows, pair_contexts)
     passages = plan.passages.take(tf.where(tf.math.is_finite(plan.passages.prior))[:, 0])
@@ -40,7 +41,7 @@ def answer(
     first, last, probability, log_odds = _read(model, plan, options)
     holds_answer, none_does = weigh(model.architecture, plan, log_odds)
     real = tf.where(probability > 0)
-    scores = tf.maximum(probability * holds_answer[:, None], 1e-30)
+    scores = tf.maximum(probability * holds_answer[:, None], LEAST_SCORE)
     spans = {
         name: tf.gather_nd(each, real) for name, each in (("first", first), ("last", last), ("score", scores))
     }
@@ -50,7 +51,9 @@ def answer(
     }
 
     abstains = (plan.status == OK) & (none_does > 0.5) & options.handle_impossible_answer
-    return _rank(plan, spans, abstains, none_does, options.top_k)
+    result = _rank(plan, spans, abstains, none_does, options.top_k)
+    calibrated = tf.maximum(result["score"] ** model.architecture.score_exponent, LEAST_SCORE)
+    return result | {"score": tf.where(result["score"] > 0, calibrated, 0.0)}
 
 
 def _read(model: SpanModel, plan: Plan, options: Options) -> list[tf.Tensor]:

@@ -11,8 +11,8 @@ from data_pipeline.examples import Example
 from models import evaluation, metrics, storage
 from models.reader import load
 
-FEWEST, MOST = 200, 2000  # questions
-TEMPERATURES = (0.5, 0.75, 1.0, 1.5, 3.0)
+FEWEST, MOST = 200, 10_000  # questions
+EXPONENTS = np.arange(10, 301) / 100
 
 
 def credit(answer: str, example: Example) -> float:
@@ -26,21 +26,23 @@ def credit(answer: str, example: Example) -> float:
 
 
 def calibrate(folder: Path, held_out: Sequence[Example]) -> None:
-    """Gives the reader the temperature at which its mean score is its mean credit, if there are enough."""
+    """Gives the reader the `score_exponent` at which its mean score is its mean credit, if there are enough.
+
+    A power keeps the order of all answers. A temperature on the logits does not, and fits worse: it sends
+    the surer half of the scores to 1 before it lifts the rest.
+    """
     examples = [each for each in held_out if each.answers]
-    model, architecture = storage.read_settings(folder)
-    if len(examples) < FEWEST or architecture.decoder == "rescored":  # whose prior is a factor of the score
+    if len(examples) < FEWEST:
         return
     examples = examples[:: -(-len(examples) // MOST)]
-    doubts = []  # rises with the temperature
-    for temperature in TEMPERATURES:
-        answers = evaluation.answer_all(load(folder, temperature=temperature), examples).values()
-        pairs = zip(answers, examples, strict=True)
-        doubts.append(np.mean([credit(best["answer"], each) - best["score"] for best, each in pairs]))
-    temperature = round(float(np.exp(np.interp(0, doubts, np.log(TEMPERATURES)))), 3)
-    storage.write_settings(folder, model, dataclasses.replace(architecture, temperature=temperature))
-    limit = "" if doubts[0] <= 0 <= doubts[-1] else ", which is the limit: scores do not match accuracy"
+    answers = evaluation.answer_all(load(folder, score_exponent=1.0), examples).values()
+    scores = np.array([best["score"] for best in answers])
+    right = np.mean([credit(best["answer"], each) for best, each in zip(answers, examples, strict=True)])
+    exponent = float(min(EXPONENTS, key=lambda power: abs(np.mean(scores**power) - right)))
+    model, architecture = storage.read_settings(folder)
+    storage.write_settings(folder, model, dataclasses.replace(architecture, score_exponent=exponent))
     print(
-        f"Calibrated on {len(examples):,} questions, to a temperature of {temperature}{limit}",
+        f"Calibrated on {len(examples):,} questions, to a score_exponent of {exponent}: "
+        f"the mean score is {np.mean(scores**exponent):.2f}, and the accuracy {right:.2f}",
         file=sys.stderr,
     )

@@ -55,6 +55,8 @@ def define_reader_flags(top_k: int) -> None:
     flags.DEFINE_integer("max_answer_len", None, about, lower_bound=0, module_name=sys.argv[0])
     about = 'Answer "" when the context more likely than not has no answer.'
     flags.DEFINE_boolean("handle_impossible_answer", False, about, module_name=sys.argv[0])
+    about = "Of a long context, read only this many windows, those most like the question; 0 reads all."
+    flags.DEFINE_integer("max_windows", None, about, lower_bound=0, module_name=sys.argv[0])
 
 
 def output_path(name: str, inputs: Iterable[Path]) -> Path:
@@ -67,12 +69,12 @@ def output_path(name: str, inputs: Iterable[Path]) -> Path:
     return path
 
 
-def load_reader(name: str) -> "Reader":
+def load_reader(name: str, max_windows: int | None = None) -> "Reader":
     storage.read_settings(storage.find(name))
     start_tensorflow()
     from models.reader import load
 
-    return load(name)
+    return load(name) if max_windows is None else load(name, max_windows=max_windows)
 
 
 def start_tensorflow() -> None:

@@ -108,6 +108,6 @@ def _read(
     owned, real = tf.where(part.owned()), tf.where(tf.sequence_mask(part.length))
     return (
         {name: tf.cast(tf.gather_nd(each, owned), tf.float32) for name, each in tensors.items()},
-        tf.gather_nd(tf.transpose(tf.nn.softmax(model.decoder.tempered(logits)), [0, 2, 1]), real),
+        tf.gather_nd(tf.transpose(tf.nn.softmax(logits), [0, 2, 1]), real),
         evidence(logits),
     )

@@ -27,11 +27,7 @@ def make_loss(a: Architecture) -> layers.SpanLoss:
 
 
 def make_decoder(a: Architecture) -> layers.SpanDecoder:
-    options: dict[str, Any] = {
-        "temperature": a.temperature,
-        "length_penalty": a.length_penalty,
-        "name": "decoder",
-    }
+    options: dict[str, Any] = {"length_penalty": a.length_penalty, "name": "decoder"}
     if a.head == "chunks":
         return layers.BestChunk(a.chunk_size, **options)
     return (layers.MaxSumSpan if a.head == "tags" else _DECODERS[a.decoder])(**options)

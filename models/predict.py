@@ -32,7 +32,7 @@ def define_flags() -> None:
 
 def main() -> None:
     examples = _examples()
-    reader = cli.load_reader(FLAGS.reader)
+    reader = cli.load_reader(FLAGS.reader, FLAGS.max_windows)
     options = FLAGS.top_k, FLAGS.max_answer_len, FLAGS.handle_impossible_answer
     on_terminal = sys.stdout.isatty()
     with evaluation.progress(

@@ -92,7 +92,7 @@ class Architecture(_Checked):
         ("best", "independent", "enforced", "rescored"),
     )
     length_penalty: float = _setting(0.0, "What each further word takes from an answer's log-score.", high=5)
-    temperature: float = _setting(1.0, "Divides the logits; see calibrate.", low=0.1, high=10)
+    score_exponent: float = _setting(1.0, "Scores are raised to this power; see calibrate.", low=0.1, high=3)
     max_answer_len: int = _setting(17, "The most words in an answer, by default; 0 for no limit.")
     window: int = _setting(256, "The most words that the network reads at once.", low=2, high=2048)
     overlap: int = _setting(64, "Words that one window shares with the next.")
@@ -103,7 +103,7 @@ class Architecture(_Checked):
     )
     relevance_weight: float = _setting(0.5, "Weight of a window's BM25 score beside the network's evidence.")
     max_windows: int = _setting(
-        12, "Read this many windows for a question, the best by BM25, and near ties; 0 reads all."
+        0, "Read this many windows for a question, the best by BM25, and near ties; 0 reads all."
     )
 
     def __post_init__(self) -> None:
@@ -143,7 +143,7 @@ class Training(_Checked):
         0.5, "The share of a label that is the teacher's, if it has one.", high=1
     )
     teacher_temperature: float = _setting(2.0, "Flattens the teacher's labels.", low=0.1)
-    calibrate: bool = _setting(True, "At the end, fit the temperature to the held-out articles.")
+    calibrate: bool = _setting(True, "At the end, fit score_exponent to the held-out articles.")
     holdout: float = _setting(0.05, "The share of articles held out to choose the best epoch.", high=0.5)
     patience: int = _setting(0, "Stop after this many epochs without a better held-out F1; 0 never stops.")
     precision: str = _setting(

@@ -57,7 +57,7 @@ def train(
             trainer, folder, {name: each for name, each in sets.items() if each}, job.training.patience
         )
         run.finish(checkpoint_seconds)
-        if chief and job.training.calibrate and "temperature" not in job.given:
+        if chief and job.training.calibrate and "score_exponent" not in job.given:
             calibration.calibrate(folder, sets["held_out"])
         return run.history
 

@@ -103,8 +103,7 @@ def test_max_sum_span_keeps_to_real_words_however_low_the_tags():
 
 
 @cases
-def test_temperature_and_length_penalty(seed, words, top_k, longest):
-    got, *sides = decode(layers.BestSpan(temperature=4, length_penalty=0.5), seed, words, top_k, longest)
-    start, end = (side**0.25 / (side**0.25).sum() for side in sides)
+def test_a_length_penalty(seed, words, top_k, longest):
+    got, start, end = decode(layers.BestSpan(length_penalty=0.5), seed, words, top_k, longest)
     spans = [(i, j, start[i] * end[j] * np.exp(-0.5 * (j - i))) for i in range(words) for j in range(words)]
     assert_best(got, spans, top_k, longest)

@@ -118,12 +118,13 @@ def test_answers_are_found_whole(results):
     }
 
 
-def test_spans_are_exact_distinct_and_best_first(results):
+def test_spans_are_exact_distinct_and_best_first(results, reader):
     for (_, context), answers in results.items():
         scores = [each["score"] for each in answers]
         assert all(context[each["start"] : each["end"]] == each["answer"] for each in answers)
         assert len({(each["start"], each["end"]) for each in answers}) == len(answers)
-        assert scores == sorted(scores, reverse=True) and 0 <= sum(scores) <= 1.0001
+        assert scores == sorted(scores, reverse=True)
+        assert 0 <= sum(score ** (1 / reader.model.architecture.score_exponent) for score in scores) <= 1.0001
     assert len(results[SENTENCE]) == 20
     assert [each["answer"] for each in results[ONE_WORD]] == ["1843"]
 

@@ -107,6 +107,15 @@ def test_predict_reads_a_context_file_as_it_is_and_prints_nothing_else(tmp_path)
     assert (answer["answer"], answer["start"], result.stderr) == ("1843", 22, "")
 
 
+def test_predict_prunes_when_it_is_asked_to():
+    context = "Sheep graze. " * 300 + "It was built in 1843."
+    [best] = output_of(
+        "-m", "models.predict", QUESTION, f"--context={context}", "--max_windows=1", "--top_k=1000",
+        "--max_answer_len=1",
+    )  # fmt: skip
+    assert best["answer"] == "1843" and len(best["answers"]) <= 256
+
+
 def test_predict_answers_each_line_as_it_arrives_until_a_bad_one():
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(

@@ -20,7 +20,7 @@ SHAPES = {
 @pytest.fixture(scope="module", params=SHAPES)
 def reader(request):
     """Its windows are so short that LONG takes more than one pass through the network."""
-    return models.load(request.param, window=24, overlap=9)
+    return models.load(request.param, window=24, overlap=9, score_exponent=1)
 
 
 def run_model(reader, question_words, context_words):

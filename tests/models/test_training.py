@@ -214,12 +214,10 @@ def test_fine_tuning_learns_long_contexts_long_answers_and_no_answer(reader, tmp
 
 def test_a_run_ends_by_calibrating_on_the_held_out_questions(run, copy, monkeypatch, capsys):
     monkeypatch.setattr(calibration, "FEWEST", 10)
-    monkeypatch.setattr(calibration, "TEMPERATURES", (2.0,))
+    monkeypatch.setattr(calibration, "EXPONENTS", (2.0,))
     run(copy)
-    assert storage.read_settings(copy)[1].temperature == 2
-    assert (
-        "Calibrated on 10 questions, to a temperature of 2.0, which is the limit" in capsys.readouterr().err
-    )
+    assert storage.read_settings(copy)[1].score_exponent == 2
+    assert "Calibrated on 10 questions, to a score_exponent of 2.0" in capsys.readouterr().err
 
 
 def test_a_reader_learns_from_a_teachers_labels(run, tmp_path):

@@ -8,7 +8,7 @@ import models
 from data_pipeline.examples import Answer, Example
 from data_pipeline.loading import read_examples
 from models import calibration, evaluation, metrics, storage
-from tests.helpers import TRAIN
+from tests.helpers import DEV, TRAIN
 
 
 def test_the_error_is_the_weighted_gap_in_each_interval():
@@ -32,5 +32,18 @@ def test_calibration_brings_the_mean_score_to_the_mean_credit(tmp_path, monkeypa
     scores = [each["score"] for each in evaluation.answer_all(models.load(folder), examples).values()]
     assert np.mean(scores) == pytest.approx(0.6, abs=0.02)
     assert (
-        dataclasses.replace(storage.read_settings(folder)[1], temperature=before[1].temperature) == before[1]
+        dataclasses.replace(storage.read_settings(folder)[1], score_exponent=before[1].score_exponent)
+        == before[1]
     )
+
+
+def test_the_exponent_changes_scores_and_no_answer_or_order(reader):
+    pairs = [(each.question, "Sheep graze. " * 150 + each.context) for each in read_examples(DEV)]
+    pairs.append(("Which emperor wrote the Meditations?", pairs[0][1]))
+    plain, raised = (
+        [each for row in which.stream(pairs, 5, handle_impossible_answer=True) for each in row]
+        for which in (models.load(score_exponent=1.0), reader)
+    )
+    exponent = reader.model.architecture.score_exponent
+    assert exponent != 1 and any(not each["answer"] for each in plain)
+    assert raised == [each | {"score": pytest.approx(each["score"] ** exponent, rel=1e-4)} for each in plain]

@@ -8,7 +8,7 @@ from data_pipeline.errors import InputError
 from data_pipeline.loading import read_examples
 from models import evaluation, storage
 from models import reader as reader_module
-from tests.helpers import DEV, TRAIN
+from tests.helpers import DEV, ROOT, TRAIN
 
 CONTEXT = "The first Eddystone lighthouse was built by Henry Winstanley in 1698."
 WHO, WHEN = "Who built the first lighthouse?", "When was it built?"
@@ -18,16 +18,34 @@ def texts(result):
     return [texts(each) for each in result] if isinstance(result, list) else result["answer"]
 
 
-@pytest.mark.parametrize("name", ["bidaf", "mpcm"])
-def test_the_bundled_readers_answer(name):
+PINNED = [
+    (WHO, CONTEXT),
+    (
+        "Why does Mars look red?",
+        "Mars is the fourth planet from the Sun. It looks red because its dust contains iron oxide.",
+    ),
+    (WHEN, "Sheep graze on a hill. " * 60 + CONTEXT),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "pinned"),
+    [
+        ("bidaf", {"Henry Winstanley": 0.9971, "dust contains iron oxide": 0.6866, "1698": 0.8199}),
+        ("mpcm", {"Henry Winstanley": 0.9944, "its dust contains iron oxide": 0.6911, "1698": 0.5054}),
+    ],
+)
+def test_the_bundled_readers_answer_as_they_did_when_they_were_stored(name, pinned):
     reader, examples = models.load(name), list(read_examples(DEV))
-    assert texts(reader([WHO, WHEN], CONTEXT)) == ["Henry Winstanley", "1698"]
+    got = [(best["answer"], pytest.approx(best["score"], abs=1e-3)) for [best] in reader.stream(PINNED)]
+    assert got == list(pinned.items())
     assert evaluation.score(evaluation.predict(reader, examples), examples)["f1"] > 70
     assert sum(path.stat().st_size for path in storage.find(name).iterdir()) <= 12e6
 
 
-def test_the_docstring_example_runs():
+def test_the_docstring_and_readme_examples_run():
     assert doctest.testmod(models) == (0, 2)
+    assert doctest.testfile(str(ROOT / "README.md"), module_relative=False, encoding="utf-8") == (0, 4)
 
 
 def test_every_form_of_the_call(reader):
@@ -68,7 +86,8 @@ def test_search_ranks_answers_over_documents(reader):
     answers = reader.search("Who built the Eddystone lighthouse?", documents, top_k=4)
     assert (answers[0]["answer"], answers[0]["document"]) == ("Henry Winstanley", len(documents) - 1)
     assert all(documents[each["document"]][each["start"] : each["end"]] == each["answer"] for each in answers)
-    assert len(answers) == 4 and sum(each["score"] for each in answers) <= 1
+    exponent = reader.model.architecture.score_exponent
+    assert len(answers) == 4 and sum(each["score"] ** (1 / exponent) for each in answers) <= 1
     assert reader.search(WHO, []) == []
     [none] = reader.search(
         "Which emperor wrote the Meditations?", [CONTEXT], 1, handle_impossible_answer=True
@@ -82,9 +101,9 @@ def test_pruning_reads_only_the_windows_most_like_the_question():
     assert {each["document"] for each in answers} == {1, 3}
 
 
-def test_nothing_is_pruned_when_words_cannot_tell_the_windows_apart(reader):
+def test_nothing_is_pruned_when_words_cannot_tell_the_windows_apart():
     documents = [*(f"Farm {number} keeps sheep." for number in range(30)), "Tolstoy wrote novels."]
-    answers = reader.search("Who was the author?", documents, top_k=999)
+    answers = models.load(max_windows=2).search("Who was the author?", documents, top_k=999)
     assert {each["document"] for each in answers} == set(range(31))
 
 

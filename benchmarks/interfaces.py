@@ -99,7 +99,7 @@ def time_training() -> None:
         "the input pipeline alone": lambda _: sum(1 for _ in data),
     }
     for name, epoch in epochs.items():
-        report(way=name, train_per_s=workload.per_second(epoch, [None], len(examples), rounds=1))
+        report(way=name, train_per_s=workload.per_second(epoch, [None], len(examples)))
 
 
 def main() -> None:

@@ -2,10 +2,11 @@
 
     python -m benchmarks.latency --export=served/bidaf/1 --data_file=dev-v1.1.json
 
-Each thread setting gets a fresh process. The callers are threads that each send one question at a time to
+Each setting gets a fresh process. The callers are threads that each send one question at a time to
 one session, so a server's own cost for HTTP and batching is not in the figures.
 """
 
+import itertools
 import os
 import resource
 import time
@@ -52,12 +53,12 @@ def main() -> None:
     if FLAGS.here:
         return measure_here()
     cores = str(os.cpu_count())
-    for intra, inter in ((cores, cores), ("1", cores), (cores, "1")):
+    for onednn, intra in itertools.product("10", (cores, "1")):
         arguments = f"--export={FLAGS.export}", f"--data_file={FLAGS.data_file}", "--here"
         figures = processes.measure(
-            "benchmarks.latency", *arguments, TF_NUM_INTRAOP_THREADS=intra, TF_NUM_INTEROP_THREADS=inter
+            "benchmarks.latency", *arguments, TF_ENABLE_ONEDNN_OPTS=onednn, TF_NUM_INTRAOP_THREADS=intra
         )
-        processes.report(intra_op=int(intra), inter_op=int(inter), **figures)
+        processes.report(onednn=int(onednn), intra_op=int(intra), **figures)
 
 
 if __name__ == "__main__":

@@ -192,5 +192,8 @@ class Batches:
             )
 
         words = tf.constant(self.corpus.words)
+        # There is nothing to tune, and each epoch of `fit` would end by waiting out the tuner's sleep.
+        options = tf.data.Options()
+        options.autotune.enabled = False
         # Sorting a pool takes a moment, which the first buffer hides.
-        return numbers.map(fetch).prefetch(16).map(encode).prefetch(2)
+        return numbers.map(fetch).prefetch(16).map(encode).prefetch(2).with_options(options)

@@ -55,6 +55,10 @@ def test_plain_compile_and_fit_learn(name, recipe, vectors):
     assert model.evaluate(data, verbose=0) == pytest.approx(losses[-1], abs=0.5)
 
 
+def test_an_epoch_of_fit_has_no_autotuner_to_wait_for(vectors):
+    assert small("BiDAF", "tuned", vectors).dataset(DEV).options().autotune.enabled is False
+
+
 def test_only_the_last_epochs_read_whole_windows(vectors):
     model = small("BiDAF", "tuned", vectors)
     corpus = corpus_for(model.architecture, read_examples(DEV), Summary())

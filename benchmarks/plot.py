@@ -29,6 +29,8 @@ def main() -> None:
     axes.set(
         xscale="log",
         xlim=(30, 3000),
+        ylim=(70, 90),
+        yticks=range(70, 91, 5),
         ylabel="F1 on SQuAD 1.1 dev",
         xlabel="answers a second on two CPU cores",
     )

@@ -36,8 +36,6 @@ def whole_articles(examples: Sequence[Example], chosen: Sequence[Example]) -> li
 def main() -> None:
     examples = list(read_examples(FLAGS.data_file))
     reader = cli.load_reader(FLAGS.reader)
-    from models.reader import load
-
     if FLAGS.held_out:
         held = held_out_articles(examples, Training.holdout)
         examples = [each for each in examples if article_of(each) in held]
@@ -54,7 +52,7 @@ def main() -> None:
     report(context="own paragraph", **evaluation.score(evaluation.predict(reader, chosen), chosen))
 
     for windows in FLAGS.max_windows:
-        pruning = load(FLAGS.reader, max_windows=int(windows))
+        pruning = cli.load_reader(FLAGS.reader, int(windows))
         evaluation.predict(pruning, articles[:1])
         start = time.perf_counter()
         predictions = evaluation.predict(pruning, articles)

@@ -30,7 +30,7 @@ def answer(
 ) -> dict[str, tf.Tensor]:
     """Puts `questions[pair_rows[i]]` to `contexts[pair_contexts[i]]`, and ranks each question's answers.
 
-    A span's score is p(its passage holds the answer) · p(start) · p(end), to the power `score_exponent`.
+    A span's score is p(its passage holds the answer) · p(start) · p(end), `calibrated`.
     Returns `status` `[questions]`, and `answer`, `score`, `start`, `end` and `document`, the i of the pair,
     each `[questions, top_k]` and filled up with "" at a score of 0. No text makes an op fail.
     """
@@ -52,8 +52,14 @@ def answer(
 
     abstains = (plan.status == OK) & (none_does > 0.5) & options.handle_impossible_answer
     result = _rank(plan, spans, abstains, none_does, options.top_k)
-    calibrated = tf.maximum(result["score"] ** model.architecture.score_exponent, LEAST_SCORE)
-    return result | {"score": tf.where(result["score"] > 0, calibrated, 0.0)}
+    # After the ranking, because calibration can round the lowest or the highest scores to ties.
+    score = calibrated(result["score"], model.architecture.score_exponent, model.architecture.score_people)
+    return result | {"score": tf.where(result["score"] > 0, tf.maximum(score, LEAST_SCORE), 0.0)}
+
+
+def calibrated(scores: tf.Tensor, exponent: float, people: float) -> tf.Tensor:
+    """The chance that any of these `people` marks a span, if one does so with the chance score ^ exponent."""
+    return -tf.math.expm1(people * tf.math.log1p(-tf.minimum(scores**exponent, 1.0)))
 
 
 def _read(model: SpanModel, plan: Plan, options: Options) -> list[tf.Tensor]:

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 
 from data_pipeline.examples import Example
 from models import evaluation, metrics, storage
+from models.answering import calibrated
 from models.reader import load
 
 FEWEST, MOST = 200, 10_000  # questions
 EXPONENTS = np.arange(10, 301) / 100
+PEOPLE = np.arange(100, 501) / 100
 
 
 def credit(answer: str, example: Example) -> float:
@@ -26,23 +29,31 @@ def credit(answer: str, example: Example) -> float:
 
 
 def calibrate(folder: Path, held_out: Sequence[Example]) -> None:
-    """Gives the reader the `score_exponent` at which its mean score is its mean credit, if there are enough.
+    """Fits the reader's `score_exponent` to its exact matches, and then `score_people` to its credit.
 
-    A power keeps the order of all answers. A temperature on the logits does not, and fits worse: it sends
-    the surer half of the scores to 1 before it lifts the rest.
+    Both keep the order of all answers, as a temperature on the logits would not. A power alone, fitted to the
+    credit, lifts the low scores too far: F1 is kinder to a poor answer than another person would be.
     """
     examples = [each for each in held_out if each.answers]
     if len(examples) < FEWEST:
         return
     examples = examples[:: -(-len(examples) // MOST)]
     answers = evaluation.answer_all(load(folder, score_exponent=1.0), examples).values()
-    scores = np.array([best["score"] for best in answers])
-    right = np.mean([credit(best["answer"], each) for best, each in zip(answers, examples, strict=True)])
-    exponent = float(min(EXPONENTS, key=lambda power: abs(np.mean(scores**power) - right)))
+    scores = tf.constant([best["score"] for best in answers])
+    pairs = [(best["answer"], each) for best, each in zip(answers, examples, strict=True)]
+    exact = np.mean([metrics.exact_match(text, [gold.text for gold in each.answers]) for text, each in pairs])
+    right = np.mean([credit(*pair) for pair in pairs])
+
+    def mean_score(exponent: float, people: float) -> float:
+        return float(np.mean(calibrated(scores, exponent, people)))
+
+    exponent = min(map(float, EXPONENTS), key=lambda power: abs(mean_score(power, 1) - exact))
+    people = min(map(float, PEOPLE), key=lambda count: abs(mean_score(exponent, count) - right))
     model, architecture = storage.read_settings(folder)
-    storage.write_settings(folder, model, dataclasses.replace(architecture, score_exponent=exponent))
+    fitted = dataclasses.replace(architecture, score_exponent=exponent, score_people=people)
+    storage.write_settings(folder, model, fitted)
     print(
-        f"Calibrated on {len(examples):,} questions, to a score_exponent of {exponent}: "
-        f"the mean score is {np.mean(scores**exponent):.2f}, and the accuracy {right:.2f}",
+        f"Calibrated on {len(examples):,} questions, to a score_exponent of {exponent} and score_people of "
+        f"{people}: the mean score is {mean_score(exponent, people):.2f}, and the accuracy {right:.2f}",
         file=sys.stderr,
     )

@@ -12,7 +12,7 @@ from data_pipeline.files import sha256
 from data_pipeline.loading import source_files
 from models import storage
 from models.recipes import FINE_TUNING, recipe_settings
-from models.settings import Architecture, Training, sort_settings
+from models.settings import Architecture, Training, changed, sort_settings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,13 +57,11 @@ def make_job(
         stored_model, architecture = storage.read_settings(folder)
         if model not in (None, stored_model):
             raise InputError(f"--model is {model}, but the reader in --init_from is {stored_model}")
-        model, base = stored_model, dataclasses.asdict(architecture) | FINE_TUNING
-        if changed := [
-            name for name in ("word_vectors", "vector_size") if settings.get(name, base[name]) != base[name]
+        model, base = stored_model, FINE_TUNING | changed(architecture, settings)
+        if fixed := [
+            name for name in ("word_vectors", "vector_size") if base[name] != getattr(architecture, name)
         ]:
-            raise InputError(
-                f"--{changed[0]} cannot change with --init_from: the reader keeps its own vectors"
-            )
+            raise InputError(f"--{fixed[0]} cannot change with --init_from: the reader keeps its own vectors")
         if recipe not in (None, "tuned"):
             raise InputError(
                 f"--recipe={recipe} cannot be used with --init_from: the reader keeps its own architecture"

@@ -93,6 +93,9 @@ class Architecture(_Checked):
     )
     length_penalty: float = _setting(0.0, "What each further word takes from an answer's log-score.", high=5)
     score_exponent: float = _setting(1.0, "Scores are raised to this power; see calibrate.", low=0.1, high=3)
+    score_people: float = _setting(
+        1.0, "A score is the chance that any of this many people marks the span.", low=1, high=5
+    )
     max_answer_len: int = _setting(17, "The most words in an answer, by default; 0 for no limit.")
     window: int = _setting(256, "The most words that the network reads at once.", low=2, high=2048)
     overlap: int = _setting(64, "Words that one window shares with the next.")
@@ -143,7 +146,9 @@ class Training(_Checked):
         0.5, "The share of a label that is the teacher's, if it has one.", high=1
     )
     teacher_temperature: float = _setting(2.0, "Flattens the teacher's labels.", low=0.1)
-    calibrate: bool = _setting(True, "At the end, fit score_exponent to the held-out articles.")
+    calibrate: bool = _setting(
+        True, "At the end, fit score_exponent and score_people to the held-out articles."
+    )
     holdout: float = _setting(0.05, "The share of articles held out to choose the best epoch.", high=0.5)
     patience: int = _setting(0, "Stop after this many epochs without a better held-out F1; 0 never stops.")
     precision: str = _setting(
@@ -153,6 +158,12 @@ class Training(_Checked):
 
     def steps(self, steps_per_epoch: int) -> int:
         return self.max_steps or self.epochs * steps_per_epoch
+
+
+def changed(stored: Architecture, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A reader's settings with changes. Its score_people was fitted to its exponent, and goes with that."""
+    unfitted = {"score_people": Architecture.score_people} if "score_exponent" in changes else {}
+    return dataclasses.asdict(stored) | unfitted | dict(changes)
 
 
 def sort_settings(settings: Mapping[str, Any]) -> tuple[Architecture, Training]:

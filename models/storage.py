@@ -14,7 +14,7 @@ import safetensors.numpy
 from data_pipeline.errors import InputError
 from data_pipeline.vectors import WordVectors
 from models.recipes import MODELS, model_class
-from models.settings import Architecture
+from models.settings import Architecture, changed
 
 if TYPE_CHECKING:
     from models.span_model import SpanModel
@@ -126,9 +126,7 @@ def load_weights(model: "SpanModel", folder: Path) -> None:
 def load_model(folder: Path, **changes: Any) -> "SpanModel":
     """The stored model, with `changes` to settings that do not alter its weights."""
     name, architecture = read_settings(folder)
-    model = model_class(name)(
-        WordVectors.load(folder / VECTORS), **dataclasses.asdict(architecture) | changes
-    )
+    model = model_class(name)(WordVectors.load(folder / VECTORS), **changed(architecture, changes))
     load_weights(model, folder)
     return model
 

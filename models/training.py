@@ -57,7 +57,7 @@ def train(
             trainer, folder, {name: each for name, each in sets.items() if each}, job.training.patience
         )
         run.finish(checkpoint_seconds)
-        if chief and job.training.calibrate and "score_exponent" not in job.given:
+        if chief and job.training.calibrate and not job.given & {"score_exponent", "score_people"}:
             calibration.calibrate(folder, sets["held_out"])
         return run.history
 

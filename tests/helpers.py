@@ -40,3 +40,8 @@ def error_of(*arguments, **options):
     result = python(*arguments, **options)
     assert result.returncode != 0 and len(result.stderr.splitlines()) == 1, result.stderr
     return result.stderr
+
+
+def uncalibrated(reader, answer):
+    a = reader.model.architecture
+    return (1 - (1 - answer["score"]) ** (1 / a.score_people)) ** (1 / a.score_exponent)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from data_pipeline.loading import read_examples
 from models import limits
-from tests.helpers import FIELDS, output_of
+from tests.helpers import FIELDS, output_of, uncalibrated
 
 WHEN, BUILT = "When was the lighthouse built?", "The lighthouse was built in 1843"
 FILLER = "Sheep graze on the hills above the village, and the farmers sell wool at the market. "  # 18 words
@@ -124,7 +124,7 @@ def test_spans_are_exact_distinct_and_best_first(results, reader):
         assert all(context[each["start"] : each["end"]] == each["answer"] for each in answers)
         assert len({(each["start"], each["end"]) for each in answers}) == len(answers)
         assert scores == sorted(scores, reverse=True)
-        assert 0 <= sum(score ** (1 / reader.model.architecture.score_exponent) for score in scores) <= 1.0001
+        assert 0 <= sum(uncalibrated(reader, each) for each in answers) <= 1.0001
     assert len(results[SENTENCE]) == 20
     assert [each["answer"] for each in results[ONE_WORD]] == ["1843"]
 
@@ -143,8 +143,8 @@ def test_a_row_does_not_depend_on_its_neighbours(results, reader):
         assert results[pair][0] == pytest.approx(reader(*pair), abs=1e-4)
 
 
-def test_an_unanswered_question_has_a_low_score(results):
-    assert results[UNRELATED][0]["score"] < 0.1 < results[SENTENCE][0]["score"]
+def test_an_unanswered_question_has_a_low_score(results, reader):
+    assert results[UNRELATED][0]["score"] < 0.1 < uncalibrated(reader, results[SENTENCE][0])
 
 
 def test_no_answer_through_each_way_in(reader, tmp_path):
@@ -166,7 +166,8 @@ def test_no_answer_through_each_way_in(reader, tmp_path):
     called = reader(*zip(*pairs, strict=True), handle_impossible_answer=True)
     for none, some in (called, output_of("-m", "models.predict", flag, stdin=lines)):
         assert (none["answer"], none["start"], none["end"], some["answer"]) == ("", 0, 0, "1843")
-        assert none["score"] == pytest.approx(float(served["score"][0]), abs=1e-4) and none["score"] > 0.5
+        assert none["score"] == pytest.approx(float(served["score"][0]), abs=1e-4)
+        assert uncalibrated(reader, none) > 0.5
 
 
 def test_an_empty_batch(reader, served):

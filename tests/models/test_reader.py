@@ -8,7 +8,7 @@ from data_pipeline.errors import InputError
 from data_pipeline.loading import read_examples
 from models import evaluation, storage
 from models import reader as reader_module
-from tests.helpers import DEV, ROOT, TRAIN
+from tests.helpers import DEV, ROOT, TRAIN, uncalibrated
 
 CONTEXT = "The first Eddystone lighthouse was built by Henry Winstanley in 1698."
 WHO, WHEN = "Who built the first lighthouse?", "When was it built?"
@@ -20,6 +20,7 @@ def texts(result):
 
 PINNED = [
     (WHO, CONTEXT),
+    (WHEN, CONTEXT),
     (
         "Why does Mars look red?",
         "Mars is the fourth planet from the Sun. It looks red because its dust contains iron oxide.",
@@ -29,16 +30,14 @@ PINNED = [
 
 
 @pytest.mark.parametrize(
-    ("name", "pinned"),
-    [
-        ("bidaf", {"Henry Winstanley": 0.9971, "dust contains iron oxide": 0.6866, "1698": 0.8199}),
-        ("mpcm", {"Henry Winstanley": 0.9944, "its dust contains iron oxide": 0.6911, "1698": 0.5054}),
-    ],
+    ("name", "scores"),
+    [("bidaf", [0.9913, 0.9736, 0.6961, 0.9335]), ("mpcm", [0.9936, 0.9775, 0.7946, 0.8554])],
 )
-def test_the_bundled_readers_answer_as_they_did_when_they_were_stored(name, pinned):
+def test_the_bundled_readers_answer_as_they_did_when_they_were_stored(name, scores):
     reader, examples = models.load(name), list(read_examples(DEV))
-    got = [(best["answer"], pytest.approx(best["score"], abs=1e-3)) for [best] in reader.stream(PINNED)]
-    assert got == list(pinned.items())
+    answers = [best for [best] in reader.stream(PINNED)]
+    assert texts(answers) == ["Henry Winstanley", "1698", "its dust contains iron oxide", "1698"]
+    assert [each["score"] for each in answers] == pytest.approx(scores, abs=1e-3)
     assert evaluation.score(evaluation.predict(reader, examples), examples)["f1"] > 70
     assert sum(path.stat().st_size for path in storage.find(name).iterdir()) <= 12e6
 
@@ -51,7 +50,8 @@ def test_the_docstring_and_readme_examples_run():
 def test_every_form_of_the_call(reader):
     one = reader(question=WHO, context=CONTEXT)
     assert one == {"answer": "Henry Winstanley", "score": one["score"], "start": 44, "end": 60}
-    assert [type(value) for value in one.values()] == [str, float, int, int] and 0.5 < one["score"] <= 1
+    assert [type(value) for value in one.values()] == [str, float, int, int]
+    assert 0.5 < uncalibrated(reader, one) <= 1
     assert reader({"question": WHO, "context": CONTEXT}) == reader([WHO], [CONTEXT]) == one
     both = ["Henry Winstanley", "1698"]
     assert texts(reader(question=[WHO, WHEN], context=[CONTEXT] * 2)) == both
@@ -86,8 +86,7 @@ def test_search_ranks_answers_over_documents(reader):
     answers = reader.search("Who built the Eddystone lighthouse?", documents, top_k=4)
     assert (answers[0]["answer"], answers[0]["document"]) == ("Henry Winstanley", len(documents) - 1)
     assert all(documents[each["document"]][each["start"] : each["end"]] == each["answer"] for each in answers)
-    exponent = reader.model.architecture.score_exponent
-    assert len(answers) == 4 and sum(each["score"] ** (1 / exponent) for each in answers) <= 1
+    assert len(answers) == 4 and sum(uncalibrated(reader, each) for each in answers) <= 1
     assert reader.search(WHO, []) == []
     [none] = reader.search(
         "Which emperor wrote the Meditations?", [CONTEXT], 1, handle_impossible_answer=True

@@ -38,11 +38,11 @@ def calibrate(folder: Path, held_out: Sequence[Example]) -> None:
     if len(examples) < FEWEST:
         return
     examples = examples[:: -(-len(examples) // MOST)]
-    answers = evaluation.answer_all(load(folder, score_exponent=1.0), examples).values()
-    scores = tf.constant([best["score"] for best in answers])
-    pairs = [(best["answer"], each) for best, each in zip(answers, examples, strict=True)]
-    exact = np.mean([metrics.exact_match(text, [gold.text for gold in each.answers]) for text, each in pairs])
-    right = np.mean([credit(*pair) for pair in pairs])
+    answers = evaluation.answer_all(load(folder, score_exponent=1.0), examples)
+    scores = tf.constant([best["score"] for best in answers.values()])
+    predictions = {key: best["answer"] for key, best in answers.items()}
+    exact = evaluation.score(predictions, examples)["exact_match"] / 100
+    right = np.mean([credit(predictions[each.id], each) for each in examples])
 
     def mean_score(exponent: float, people: float) -> float:
         return float(np.mean(calibrated(scores, exponent, people)))

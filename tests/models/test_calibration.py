@@ -30,7 +30,7 @@ def test_calibration_brings_the_mean_score_to_the_mean_credit(tmp_path, monkeypa
     assert storage.read_settings(folder) == before  # too few questions
 
     monkeypatch.setattr(calibration, "FEWEST", 100)
-    monkeypatch.setattr(metrics, "exact_match", lambda *_: 0.4)
+    monkeypatch.setattr(evaluation, "score", lambda *_: {"exact_match": 40})
     monkeypatch.setattr(calibration, "credit", lambda *_: 0.6)
     calibration.calibrate(folder, examples)
     for changes, mean in (({}, 0.6), ({"score_people": 1}, 0.4)):

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+# oneDNN compiles a kernel for each new shape, so a batch's lengths are padded to a multiple of this.
+LENGTH_STEP = 8
+
 
 class Row(NamedTuple):
     question: np.ndarray
@@ -49,6 +52,7 @@ def as_arrays(rows: list[Row], multiple: int, teacher_weight: float) -> tuple[np
 
 def _pad(texts: tuple[np.ndarray, ...]) -> np.ndarray:
     lengths, joined = np.array([len(each) for each in texts]), np.concatenate(texts)
-    result = np.zeros((len(texts), lengths.max(), *joined.shape[1:]), joined.dtype)
-    result[np.arange(lengths.max()) < lengths[:, None]] = joined
+    padded = lengths.max() + -lengths.max() % LENGTH_STEP
+    result = np.zeros((len(texts), padded, *joined.shape[1:]), joined.dtype)
+    result[np.arange(padded) < lengths[:, None]] = joined
     return result

@@ -11,6 +11,9 @@ from layers.character_cnn import CharacterCNN
 from layers.question_hint import QuestionHint
 from layers.word_embedding import WordEmbedding
 
+# oneDNN compiles a kernel for each new shape, so training pads the distinct words to a multiple of this.
+DISTINCT_STEP = 64
+
 
 @register
 class TextEmbedding(Layer):
@@ -59,6 +62,9 @@ class TextEmbedding(Layer):
 
         _, first_place, index = ops.unique(both_texts("words"), False, return_index=True, return_inverse=True)
         context_length = ops.shape(inputs["context_words"])[1]
+        if training:
+            count = ops.shape(first_place)[0]
+            first_place = ops.take(first_place, ops.arange(count + -count % DISTINCT_STEP) % count)
 
         def of_distinct_words(name: str) -> Tensor:
             feature = both_texts(name)

@@ -42,10 +42,18 @@ def test_crops_end_at_their_step(monkeypatch):
     assert [len(batches.rows(step)[0].window) == 9 for step in range(9)] == [True] * 6 + [False] * 3
 
 
+def test_batches_come_in_few_shapes_and_lose_no_word():
+    batches = Batches(corpus_of(numbered(20, 5))[0], TOKENIZER, batch_size=1, window=99, overlap=0)
+    contexts = [inputs["context_words"][0].numpy() for inputs, _, _ in batches.epochs()]
+    assert {len(each) for each in contexts} == {8, 16, 24}
+    assert sorted(map(np.count_nonzero, contexts)) == list(range(5, 25))
+
+
 def test_a_teachers_pieces_add_up_to_words_and_mix_with_the_true_label():
     unlabelled, labelled = labels_of([record(soft_labels=SOFT), record("Ada did")])
-    np.testing.assert_allclose(labelled, [[0, 0, 0, 0.82, 0.18, 0, 0], [0, 0, 0, 0.5, 0.5, 0, 0]], atol=1e-6)
-    np.testing.assert_array_equal(unlabelled, [[1, 0, 0, 0, 0, 0, 0]] * 2)
+    expected = [[0, 0, 0, 0.82, 0.18, 0, 0, 0], [0, 0, 0, 0.5, 0.5, 0, 0, 0]]
+    np.testing.assert_allclose(labelled, expected, atol=1e-6)
+    np.testing.assert_array_equal(unlabelled, [[1, 0, 0, 0, 0, 0, 0, 0]] * 2)
     [flat] = labels_of([record(soft_labels=SOFT)], teacher_weight=1, teacher_temperature=2)
     np.testing.assert_allclose(flat[0, 3:5], np.array([0.48**0.5 + 0.4, 0.6]) / (0.48**0.5 + 1), atol=1e-6)
 
@@ -53,7 +61,9 @@ def test_a_teachers_pieces_add_up_to_words_and_mix_with_the_true_label():
 def test_what_a_teacher_puts_outside_the_window_goes_to_the_true_label():
     elsewhere = {"starts": [[27, 0.999], [2, 0.001]], "ends": [[31, 1]]}
     [labels] = labels_of([record(soft_labels=elsewhere)], window=4)
-    np.testing.assert_allclose(labels, [[0, 0.0005, 0, 0.9995], [0, 0, 0, 1]], atol=1e-6)
+    np.testing.assert_allclose(
+        labels, [[0, 0.0005, 0, 0.9995, 0, 0, 0, 0], [0, 0, 0, 1, 0, 0, 0, 0]], atol=1e-6
+    )
 
 
 def test_without_a_teacher_the_labels_are_spans():

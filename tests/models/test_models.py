@@ -39,7 +39,7 @@ def test_padding_and_neighbours_change_nothing(name, recipe, training, vectors):
         "What is the name of the longest river ?",
         "The river of Llanfairpwllgwyngyllgogerych is long . " * 4,
     )
-    alone = model(encode(model, (QUESTION, CONTEXT)), training=training)[0]
+    alone = model(encode(model, (QUESTION, CONTEXT)))[0]
     together = model(encode(model, longer, (QUESTION, CONTEXT)), training=training)[1]
     np.testing.assert_allclose(together[:, :7], alone, rtol=1e-4, atol=1e-4)
     assert np.ptp(alone) > 0.01 and not np.any(tf.nn.softmax(together)[:, 7:])

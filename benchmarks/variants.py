@@ -13,8 +13,8 @@ class Experiment(NamedTuple):
     weights_of: str | None = None  # if given, nothing is trained: that experiment's reader gets the settings
 
 
-# The equal budgets. The papers' tables have no epochs for BiDAF, which runs at half its hidden size.
-BUDGETS: dict[str, dict[str, Any]] = {"bidaf": {"epochs": 1, "hidden_size": 100}, "mpcm": {"epochs": 2}}
+# The equal budgets. The papers' tables have no epochs for BiDAF, which runs at a third of its hidden size.
+BUDGETS: dict[str, dict[str, Any]] = {"bidaf": {"epochs": 1, "hidden_size": 64}, "mpcm": {"epochs": 2}}
 
 # Each rung of BiDAF's table 1 adds to the one before it.
 _BASELINE = {
@@ -50,7 +50,7 @@ EXPERIMENTS = {
     "bidaf-end-lstm": _short("bidaf", "BiDAF's discarded ideas", end_lstm=True),
     "bidaf-attention-to-output": _short("bidaf", "BiDAF's discarded ideas", head_sees_attention=True),
     # Half as wide again, as the paper's 300 is to its 200.
-    "bidaf-wider": _short("bidaf", "BiDAF's discarded ideas", hidden_size=150),
+    "bidaf-wider": _short("bidaf", "BiDAF's discarded ideas", hidden_size=96),
     **{
         f"bidaf-vectors-{size}": _short(
             "bidaf", "BiDAF's discarded ideas", word_vectors=Architecture.word_vectors, vector_size=size
@@ -63,6 +63,7 @@ EXPERIMENTS = {
     "mpcm-no-mean-matching": _short("mpcm", "MPCM's ablations", (56.7, 43.02), matchings=("full", "max")),
     "mpcm-no-relevancy-filter": _short("mpcm", "MPCM's ablations", relevancy_filter=False),
     "mpcm-no-l2": _short("mpcm", "MPCM's ablations", perspective_l2=0.0),
+    "mpcm-stated-rate": _short("mpcm", "MPCM's ablations", learning_rate=0.01),
     "mpcm-cut-100": _short("mpcm", "MPCM's context cut", (1.837, 0.4669), context_cut=100),
     "mpcm-cut-300": Experiment("mpcm", "MPCM's context cut", {}, (57.31, 41.48), weights_of="mpcm-full"),
     "mpcm-cut-500": _short("mpcm", "MPCM's context cut", (53.39, 38.87), context_cut=500),

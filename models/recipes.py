@@ -47,7 +47,7 @@ _MPCM_PAPER = _BOTH_PAPERS | {
     "modeling_dropout": 0.2,
     "head_hidden_size": 100,
     "decoder": "rescored",
-    "learning_rate": 0.01,
+    "learning_rate": 0.002,  # the paper's 0.01 trains poorly: see docs/papers.md
 }
 
 # What `--init_from` changes: a few gentle passes in small batches.

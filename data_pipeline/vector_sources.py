@@ -27,6 +27,7 @@ GLOVE_ARCHIVES = {
     **{f"glove.6B.{size}d": "glove.6B.zip" for size in (50, 100, 200, 300)},
     "glove.840B.300d": "glove.840B.300d.zip",
 }
+GLOVE_SCALE = 0.5  # about the root mean square of its numbers
 _FILE_SUFFIXES = {".txt", ".vec", ".gz", ".zip", ".bin", ".tsv", ".csv"}
 _MODEL_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _SPECIAL_PIECE = re.compile(rf"\[.+\]|<.+>|{CONTINUATION}")
@@ -55,7 +56,7 @@ def load_vectors(
         raise InputError(f"--word_vectors={source}: {error}") from error
     if size is not None and size < vectors.table.shape[1]:
         vectors = replace(vectors, table=_principal_components(vectors.table, size))
-    return vectors.rounded()
+    return replace(vectors, table=_loud_enough(vectors.table)).rounded()
 
 
 def _read_source(source: str, words: Collection[str], frequent: int) -> WordVectors:
@@ -85,6 +86,14 @@ def _principal_components(table: np.ndarray, size: int) -> np.ndarray:
     reduced = np.zeros((len(table), size), np.float32)
     reduced[used] = centred @ axes
     return reduced
+
+
+def _loud_enough(table: np.ndarray) -> np.ndarray:
+    """The table at GloVe's scale, if it is under half of that. MiniLM's numbers are a sixth of GloVe's,
+    and a model that does not normalise its words barely learns from them."""
+    used = table[table.any(axis=1)]
+    scale = np.sqrt(np.mean(np.square(used, dtype=np.float64))) if used.size else GLOVE_SCALE
+    return (table * (GLOVE_SCALE / scale)).astype(np.float32) if scale < GLOVE_SCALE / 2 else table
 
 
 def _hub_file(repository: str, name: str) -> Path:

@@ -124,6 +124,12 @@ def test_a_bad_text_file(write, name, content, cause):
     assert cause in refusal(write(content, name))
 
 
+@pytest.mark.parametrize(("given", "loaded"), [(0.01, 0.5), (0.24, 0.5), (0.26, 0.26), (3, 3), (0, 0)])
+def test_only_a_quiet_table_is_scaled_to_gloves(write, given, loaded):
+    table = load_vectors(write(f"a {given} -{given}\nb 0 0\n".encode())).table
+    np.testing.assert_allclose(table, [[0, 0], [0, 0], [loaded, -loaded], [0, 0]], rtol=1e-4)
+
+
 def test_pca_keeps_the_axes_of_greatest_variance(write):
     path = write(b"a 9 5 7\nb 9 -3 7\nc 9 1 9\nd 9 1 5\n")
     expected = [[0, 0], [0, 0], [4, 0], [-4, 0], [0, 2], [0, -2]]

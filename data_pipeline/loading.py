@@ -35,8 +35,11 @@ def read_examples(source: Source, *, labelled: bool = True) -> Iterator[Example]
         before = len(uses)
         for place, record in records:
             for each in parse_record(record, place, labelled):
-                if labelled and not (each.question.strip() or each.context.strip() or each.answers):
-                    continue  # a sheet's total or note, which would be scored as an unanswerable question
+                if (
+                    labelled
+                    and sum(map(bool, (each.question.strip(), each.context.strip(), each.answers))) < 2
+                ):
+                    continue  # a sheet's total or note, which would be scored as a question
                 unique_id = _claim(each.id or f"question-{len(uses) + 1}", uses)
                 yield dataclasses.replace(
                     each, id=unique_id, context=shared(each.context), title=shared(each.title)

@@ -41,7 +41,7 @@ def table(*rows, delimiter=","):
         "My questions, with context\n\n" + CLEAN,
         CLEAN.replace("\nb", "\n\n,,,\nb"),
         CLEAN.replace("\nb", "\nid,question,context,answer\nb"),
-        CLEAN + "Total,,,\n",
+        *(CLEAN + note for note in ("Total,,,\n", ",Total,,\n", ",,Total,\n", ",,,Total\n")),
         CLEAN.replace("id,question,context,answer", "Question ID,QUERY,Passage ,Answer text"),
         'sep=;\r\nid;question;context;answer\r\na;Who?;"Zoë, the\nmiller";Zoë\r\nb;Why?;Cold;',
         'id\tquestion\tcontext\tanswer\ra\tWho?\t"Zoë, the\nmiller"\tZoë\t\rb\tWhy?\tCold\t\r',

@@ -112,10 +112,10 @@ def learnt_weights(model: "SpanModel") -> dict[str, Any]:
 
 def load_weights(model: "SpanModel", folder: Path) -> None:
     arrays, weights = read_arrays(folder / WEIGHTS), learnt_weights(model)
-    # Another decoder may read the same network, and has no use for this one's length prior.
-    arrays = {
-        name: each for name, each in arrays.items() if name in weights or not name.startswith("decoder/")
-    }
+    # Another decoder may read the same network, so only one side may have a length prior.
+    for name in arrays.keys() ^ weights.keys():
+        if name.startswith("decoder/"):
+            (arrays if name in arrays else weights).pop(name)
     shapes = ({name: tuple(each.shape) for name, each in side.items()}.items() for side in (arrays, weights))
     if different := next(shapes) ^ next(shapes):
         raise InputError(f"the weights in {folder} do not fit the settings, at {min(different)[0]}")
@@ -126,6 +126,8 @@ def load_weights(model: "SpanModel", folder: Path) -> None:
 def load_model(folder: Path, **changes: Any) -> "SpanModel":
     """The stored model, with `changes` to settings that do not alter its weights."""
     name, architecture = read_settings(folder)
+    if changes.get("decoder") == "rescored" != architecture.decoder:
+        raise InputError(f"{folder} has no prior on lengths: train or fine-tune with --decoder=rescored")
     model = model_class(name)(WordVectors.load(folder / VECTORS), **changed(architecture, changes))
     load_weights(model, folder)
     return model

@@ -84,8 +84,7 @@ def _prepare(job: Job, train_file: str) -> tuple[Corpus, list[Example]]:
     def to_train_on() -> Iterator[Example]:
         for example in read_examples(train_file):
             if article_of(example) in held:
-                summary.read += 1
-                held_out.append(example)
+                held_out.extend(example for _ in align([example], summary))  # with all of its answers
             else:
                 yield example
 

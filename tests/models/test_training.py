@@ -1,3 +1,4 @@
+import dataclasses
 import errno
 import json
 import shutil
@@ -241,3 +242,22 @@ def test_the_paper_mpcm_gets_its_length_prior_and_its_cut(vectors_file, tmp_path
     train(make_job("mpcm", "paper", None, settings | {"precision": "mixed_bfloat16"}), TRAIN, tmp_path)
     left_out = int(capsys.readouterr().err.partition(" left out, answer past word 30")[0].split()[-1])
     assert models.load(tmp_path).model.decoder.counts.numpy().sum() == 114 - left_out > 0
+
+
+def test_a_bad_row_is_reported_and_left_out_even_if_its_article_is_held_out(run, tmp_path, capsys):
+    examples = list(read_examples(TRAIN))
+    held = next(each for each in examples if article_of(each) in held_out_articles(examples, 0.05))
+    rows = [dataclasses.asdict(each) for each in examples]
+    rows.append(dataclasses.asdict(held) | {"id": "typo", "answers": "nowhere in it"})
+    (tmp_path / "rows.json").write_text(json.dumps(rows))
+    run(tmp_path / "reader", str(tmp_path / "rows.json"), max_steps=1)
+    assert (
+        "answer not in the context: typo\nTraining on 104 examples, with 10 held" in capsys.readouterr().err
+    )
+
+
+def test_fine_tuning_learns_the_length_prior_that_loading_lacks(tmp_path):
+    with pytest.raises(InputError, match="has no prior on lengths"):
+        models.load("bidaf", decoder="rescored")
+    train(make_job(None, None, "bidaf", {"decoder": "rescored", "max_steps": 1, "holdout": 0}), DEV, tmp_path)
+    assert models.load(tmp_path).model.decoder.counts.numpy().sum() == 28

@@ -46,7 +46,7 @@ def main() -> None:
     numbers = cli.output_path(str(page.with_suffix(".json")), inputs)
     examples = list(read_examples(FLAGS.data_file))
     if FLAGS.predictions_file:
-        predictions = evaluation.read_predictions(Path(FLAGS.predictions_file).expanduser(), examples)
+        predictions = evaluation.read_predictions(Path(FLAGS.predictions_file), examples)
         answers = {key: {"answer": text} for key, text in predictions.items()}
     else:
         answers = evaluation.answer_all(cli.load_reader(FLAGS.reader or "bidaf"), examples)

@@ -49,4 +49,4 @@ def publish(
         checks.check_graph(draft)
         checks.check_answers(draft, twin, options, [_SHORT, _LONG, *_ODD])
 
-    return add_version(Path(folder), write)
+    return add_version(Path(folder).expanduser(), write)

@@ -24,6 +24,7 @@ def __getattr__(name: str) -> Any:
 
 
 # Importing the models registers them, which `keras.saving.load_model` needs. It also takes seconds, so it is
-# put off while `python -m` looks for a command: `--help` and mistaken flags are answered without TensorFlow.
-if sys.argv[:1] != ["-m"]:
+# put off while `python -m` looks for one of our commands: `--help` and mistaken flags need no TensorFlow.
+_command = sys.orig_argv[-len(sys.argv)].removeprefix("-m") if sys.argv[:1] == ["-m"] else ""
+if _command.partition(".")[0] not in ("models", "export", "explorer", "benchmarks"):
     globals().update({name: __getattr__(name) for name in _MODULES})

@@ -64,6 +64,10 @@ def output_path(name: str, inputs: Iterable[Path]) -> Path:
     path = Path(name).expanduser()
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
+    if path.suffix.lower() in (".gz", ".csv", ".tsv", ".parquet", ".pq"):
+        raise InputError(
+            f"{path} will be plain JSON, and could not be read under a name that ends in {path.suffix}"
+        )
     if path.exists() and any(map(path.samefile, inputs)):
         raise InputError(f"{path} is an input, and would be overwritten")
     return path

@@ -29,7 +29,12 @@ def answer_all(reader: "Reader", examples: Sequence[Example]) -> dict[str, "Answ
         ((each.question, each.context) for each in examples), handle_impossible_answer=abstain
     )
     shown = progress(rows, total=len(examples), desc="Answering", unit=" questions", leave=False, delay=1)
-    return {example.id: answers[0] for answers, example in zip(shown, examples, strict=True)}
+    best = {example.id: answers[0] for answers, example in zip(shown, examples, strict=True)}
+    if refused := [f"{key} ({answer['status']})" for key, answer in best.items() if "status" in answer]:
+        tqdm.write(
+            f'{len(refused):,} could not be read, and count as "": the first is {refused[0]}', sys.stderr
+        )
+    return best
 
 
 def predict(reader: "Reader", examples: Sequence[Example]) -> dict[str, str]:
@@ -39,7 +44,7 @@ def predict(reader: "Reader", examples: Sequence[Example]) -> dict[str, str]:
 
 def read_predictions(path: Path, examples: Sequence[Example]) -> dict[str, str]:
     """Reads the official format, plain or gzipped, and checks that it is about these examples."""
-    records = [record for _, record in read_file(path)]
+    records = [record for _, record in read_file(path.expanduser())]
     if len(records) != 1 or not isinstance(predictions := records[0], dict):
         raise InputError(f"{path}: predictions must be one JSON object of {{id: answer}}")
     if wrong := [key for key, answer in predictions.items() if not isinstance(answer, str)]:

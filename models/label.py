@@ -11,6 +11,7 @@ import fcntl
 import functools
 import itertools
 import json
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,8 +42,6 @@ def main() -> None:
     if not files or not all(path.is_file() for path in files):
         raise InputError("--data_file must name files, not a pipe, so that the work can be resumed")
     output = cli.output_path(FLAGS.output_file, files)
-    if output.suffix.lower() in (".gz", ".csv", ".tsv", ".parquet", ".pq"):
-        raise InputError(f"{output} will be plain JSON Lines, so give it a name that ends in .jsonl")
     marked = [each.marked for each in _questions()]
     if not (total := len(marked)):
         raise InputError("the data holds no questions")
@@ -53,7 +52,7 @@ def main() -> None:
             if _done(file) < total:
                 raise InputError(f"{output} holds something else: choose another --output_file")
     else:
-        teacher = Teacher(FLAGS.teacher, FLAGS.precision)
+        teacher = Teacher(os.path.expanduser(FLAGS.teacher), FLAGS.precision)  # noqa: PTH111 (or a name)
         try:
             with partial.open("a+b") as file:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -104,7 +104,7 @@ class Reader:
 
     def save(self, folder: str | os.PathLike) -> None:
         """Writes a reader folder, which `load` and every command can open. It must be new or empty."""
-        path = Path(folder)
+        path = Path(folder).expanduser()
         if type(self.model) not in map(model_class, MODELS):
             raise InputError("a reader folder holds no code, so save a model of your own as a .keras file")
         if path.exists() and (path.is_file() or any(path.iterdir())):

@@ -46,6 +46,7 @@ def test_help_needs_no_tensorflow(command):
         (["models.evaluate", f"--data_file={DEV}", "--predictions_file=other.json"], "none of its ids"),
         (["models.evaluate", f"--data_file={DEV}", f"--predictions_file={DEV}"], "is not a string"),
         (["models.evaluate", "--data_file=bad.json", "--output_file=bad.json"], "would be overwritten"),
+        (["models.evaluate", f"--data_file={DEV}", "--output_file=p.json.gz"], "will be plain JSON"),
         (["models.predict", QUESTION], "give --question with one of"),
         (["models.predict", QUESTION, "--context_file=absent.txt"], "cannot read absent.txt"),
         (["models.predict", QUESTION, "--context=x", "--top_k=0"], "top_k"),
@@ -91,11 +92,27 @@ runpy.run_module("models.train", run_name="__main__")
     assert json.loads((tmp_path / "runs/mpcm-tuned/reader.json").read_text())["model"] == "mpcm"
 
 
+def test_evaluate_names_a_question_that_cannot_be_read(tmp_path):
+    (tmp_path / "q.csv").write_text(
+        "id,question,context,answer\na,Who built it?,Ada built it.,Ada\nb,Who?,,Ada\n"
+    )
+    result = python("-m", "models.evaluate", "--data_file=q.csv", cwd=tmp_path)
+    assert json.loads(result.stdout)["f1"] == 50
+    assert result.stderr.startswith('1 could not be read, and count as "": the first is b (')
+
+
+def test_another_package_that_is_run_as_a_command_gets_the_models_registered(tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/__init__.py").write_text("import models")
+    (tmp_path / "app/__main__.py").write_text("import sys; print(int('models.bidaf' in sys.modules))")
+    assert output_of("-m", "app", "-m", "models.train", cwd=tmp_path) == [1]
+
+
 def test_evaluate_scores_its_own_predictions_the_same(tmp_path):
     command = "-m", "models.evaluate", f"--data_file={DEV}"
     [scores] = output_of(*command, "--reader=mpcm", f"--output_file={tmp_path / 'p.json'}")
     assert scores["count"] == 28 and 50 < scores["exact_match"] <= scores["f1"] <= 100
-    assert output_of(*command, f"--predictions_file={tmp_path / 'p.json'}") == [scores]
+    assert output_of(*command, "--predictions_file=~/p.json", env={"HOME": str(tmp_path)}) == [scores]
 
 
 def test_predict_reads_a_context_file_as_it_is_and_prints_nothing_else(tmp_path):

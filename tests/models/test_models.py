@@ -179,3 +179,10 @@ def test_save_overwrites_nothing(vectors, tmp_path):
     with pytest.raises(InputError, match="not empty"):
         models.Reader(small("BiDAF", "tuned", vectors)).save(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_save_and_load_agree_on_the_home_folder(vectors, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    models.Reader(small("BiDAF", "tuned", vectors)).save("~/mine")
+    assert storage.find("~/mine") == tmp_path / "mine"

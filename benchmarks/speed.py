@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed --model=bidaf --recipe=paper --data_file=dev-v1.1.json --peers
 
-We start from real text, and answer through an export, which for the tuned recipe is the bundled reader's. The
-peers of the same architecture get random ids of the same lengths, and neither tokenise nor decode.
+We start from real text, and answer through an export. The peers of the same architecture get random ids of
+the same lengths, and neither tokenise nor decode.
 """
 
 import tempfile
@@ -75,9 +75,8 @@ def time_ours(job: Job, many: Sequence[Example], few: Sequence[Example]) -> dict
             trainer.advance()
 
     train_per_s = workload.per_second(epoch, [examples], trainer.batches.rows_per_epoch)
-    reader = cli.load_reader(job.model) if FLAGS.recipe == "tuned" else trainer.reader()
     with tempfile.TemporaryDirectory() as folder:
-        ask = open_export(publish(reader, folder))
+        ask = open_export(publish(trainer.reader(), folder))
     pairs, singles = ([(each.question, each.context) for each in part] for part in (many, few))
     return {
         "train_per_s": train_per_s,

@@ -79,7 +79,7 @@ def _say(message: object) -> None:
 def _prepare(job: Job, train_file: str) -> tuple[Corpus, list[Example]]:
     """Streams the file twice: to pick the held-out articles, and then to split the rest into words."""
     held = held_out_articles(read_examples(train_file), job.training.holdout)
-    summary, held_out = Summary(), []
+    summary, held_out = Summary(), list[Example]()
 
     def to_train_on() -> Iterator[Example]:
         for example in read_examples(train_file):

@@ -18,26 +18,26 @@ from data_pipeline.tables import read_table
 
 Records = Iterator[tuple[str, Any]]
 
+_GZIP, _PARQUET, _TABLES = ".gz", (".parquet", ".pq"), (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+NEVER_PLAIN_JSON = (_GZIP, *_PARQUET, *_TABLES, *_WORKBOOKS)
 
 
 def read_file(path: Path) -> Records:
     """Reads Parquet if the name says so, JSON if the name or the first line does, and else a table."""
     name = str(path)
-    gzipped = path.suffix.lower() == ".gz"
+    gzipped = path.suffix.lower() == _GZIP
     suffix = Path(path.stem if gzipped else path.name).suffix.lower()
     if suffix in _WORKBOOKS:
         raise InputError(f"{name}: workbooks are not read; save the sheet as 'CSV UTF-8'")
     with _reading(name), gzip.open(path) if gzipped else path.open("rb") as stream:
-        if suffix in (".parquet", ".pq"):
+        if suffix in _PARQUET:
             yield from _parquet(stream, name)
             return
         with io.TextIOWrapper(stream, encoding="utf-8-sig", newline="") as text:
             head = _through_first_text(text)
             looks_like_json = bool(head) and head[-1].lstrip().startswith(("{", "["))
-            if suffix in (".json", ".jsonl", ".ndjson") or (
-                looks_like_json and suffix not in (".csv", ".tsv")
-            ):
+            if suffix in (".json", ".jsonl", ".ndjson") or (looks_like_json and suffix not in _TABLES):
                 yield from _json(head, text, name)
             else:
                 yield from read_table(itertools.chain(head, text), name)

@@ -12,10 +12,9 @@ from data_pipeline.examples import Example
 from models import evaluation, metrics, storage
 from models.answering import calibrated
 from models.reader import load
+from models.settings import Architecture
 
 FEWEST, MOST = 200, 10_000  # questions
-EXPONENTS = np.arange(10, 301) / 100
-PEOPLE = np.arange(100, 501) / 100
 
 
 def credit(answer: str, example: Example) -> float:
@@ -47,8 +46,8 @@ def calibrate(folder: Path, held_out: Sequence[Example]) -> None:
     def mean_score(exponent: float, people: float) -> float:
         return float(np.mean(calibrated(scores, exponent, people)))
 
-    exponent = min(map(float, EXPONENTS), key=lambda power: abs(mean_score(power, 1) - exact))
-    people = min(map(float, PEOPLE), key=lambda count: abs(mean_score(exponent, count) - right))
+    exponent = min(_hundredths("score_exponent"), key=lambda power: abs(mean_score(power, 1) - exact))
+    people = min(_hundredths("score_people"), key=lambda count: abs(mean_score(exponent, count) - right))
     model, architecture = storage.read_settings(folder)
     fitted = dataclasses.replace(architecture, score_exponent=exponent, score_people=people)
     storage.write_settings(folder, model, fitted)
@@ -57,3 +56,9 @@ def calibrate(folder: Path, held_out: Sequence[Example]) -> None:
         f"{people}: the mean score is {mean_score(exponent, people):.2f}, and the accuracy {right:.2f}",
         file=sys.stderr,
     )
+
+
+def _hundredths(setting: str) -> list[float]:
+    """Every value with two decimals that the setting allows."""
+    low, high = Architecture.__dataclass_fields__[setting].metadata["range"]
+    return [each / 100 for each in range(round(100 * low), round(100 * high) + 1)]

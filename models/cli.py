@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 from absl import app, flags, logging
 
 from data_pipeline.errors import InputError
+from data_pipeline.files import NEVER_PLAIN_JSON
 from models import limits, storage
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def output_path(name: str, inputs: Iterable[Path]) -> Path:
     path = Path(name).expanduser()
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
-    if path.suffix.lower() in (".gz", ".csv", ".tsv", ".parquet", ".pq"):
+    if path.suffix.lower() in NEVER_PLAIN_JSON:
         raise InputError(
             f"{path} will be plain JSON, and could not be read under a name that ends in {path.suffix}"
         )

@@ -47,6 +47,7 @@ def test_help_needs_no_tensorflow(command):
         (["models.evaluate", f"--data_file={DEV}", f"--predictions_file={DEV}"], "is not a string"),
         (["models.evaluate", "--data_file=bad.json", "--output_file=bad.json"], "would be overwritten"),
         (["models.evaluate", f"--data_file={DEV}", "--output_file=p.json.gz"], "will be plain JSON"),
+        (["models.evaluate", f"--data_file={DEV}", "--output_file=p.xlsx"], "will be plain JSON"),
         (["models.predict", QUESTION], "give --question with one of"),
         (["models.predict", QUESTION, "--context_file=absent.txt"], "cannot read absent.txt"),
         (["models.predict", QUESTION, "--context=x", "--top_k=0"], "top_k"),

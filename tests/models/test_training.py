@@ -215,7 +215,7 @@ def test_fine_tuning_learns_long_contexts_long_answers_and_no_answer(reader, tmp
 
 def test_a_run_ends_by_calibrating_on_the_held_out_questions(run, copy, monkeypatch, capsys):
     monkeypatch.setattr(calibration, "FEWEST", 10)
-    monkeypatch.setattr(calibration, "EXPONENTS", (2.0,))
+    monkeypatch.setattr(calibration, "_hundredths", lambda setting: [2.0])
     run(copy)
     assert storage.read_settings(copy)[1].score_exponent == 2
     assert "Calibrated on 10 questions, to a score_exponent of 2.0" in capsys.readouterr().err

@@ -14,7 +14,10 @@ class Experiment(NamedTuple):
 
 
 # The equal budgets. The papers' tables have no epochs for BiDAF, which runs at a third of its hidden size.
-BUDGETS: dict[str, dict[str, Any]] = {"bidaf": {"epochs": 1, "hidden_size": 64}, "mpcm": {"epochs": 2}}
+BUDGETS: dict[str, dict[str, Any]] = {
+    "bidaf": {"epochs": 1, "hidden_size": 64, "average_decay": 0.0},
+    "mpcm": {"epochs": 2},
+}
 
 # Each rung of BiDAF's table 1 adds to the one before it.
 _BASELINE = {
@@ -29,6 +32,8 @@ _LSTM = _BASELINE | {"encoder_blocks": ("lstm",)}
 _ATTENTION = _LSTM | {"attention": "bidirectional"}
 _MODELING = _ATTENTION | {"modeling_blocks": ("lstm", "lstm")}
 
+_DEFAULT_VECTORS = {"word_vectors": Architecture.word_vectors, "vector_size": Architecture.vector_size}
+
 
 def _short(model: str, table: str, paper: tuple[float, float] | None = None, **settings: Any) -> Experiment:
     return Experiment(model, table, BUDGETS[model] | settings, paper)
@@ -40,6 +45,7 @@ def _decoded(model: str, paper: tuple[float, float] | None = None, **settings: A
 
 EXPERIMENTS = {
     "bidaf-paper": Experiment("bidaf", "To convergence", {}, (76.2, 66.2)),
+    "bidaf-paper-minilm": Experiment("bidaf", "To convergence", _DEFAULT_VECTORS, (76.2, 66.2)),
     "mpcm-paper": Experiment("mpcm", "To convergence", {}, (57.3, 44.74)),
     "bidaf-baseline": _short("bidaf", "BiDAF's ladder", (40.08, 29.13), **_BASELINE),
     "bidaf-lstm": _short("bidaf", "BiDAF's ladder", (41.7, 31.02), **_LSTM),

@@ -21,7 +21,6 @@ _BOTH_PAPERS = {
     "beta_2": 0.999,
     "weight_decay": 0.0,
     "clip_norm": 5.0,
-    "average_decay": 0.0,
     "crop": 0,
     "calibrate": False,
     "epochs": 12,
@@ -47,6 +46,7 @@ _MPCM_PAPER = _BOTH_PAPERS | {
     "modeling_dropout": 0.2,
     "head_hidden_size": 100,
     "decoder": "rescored",
+    "average_decay": 0.0,
     "learning_rate": 0.002,  # the paper's 0.01 trains poorly: see docs/papers.md
 }
 

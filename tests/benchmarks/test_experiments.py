@@ -17,7 +17,7 @@ def test_every_experiment_is_a_run_of_its_own_on_the_equal_budget():
         job = make_job(experiment.model, "paper", None, experiment.settings)
         if not experiment.weights_of:
             jobs.append((job.model, job.architecture, job.training))
-            assert name.endswith("-paper") or job.training.epochs == BUDGETS[job.model]["epochs"]
+            assert "-paper" in name or job.training.epochs == BUDGETS[job.model]["epochs"]
     assert len(set(jobs)) == len(jobs)
 
 

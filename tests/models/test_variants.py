@@ -7,7 +7,7 @@ import tensorflow as tf
 
 import layers
 import models
-from benchmarks.variants import EXPERIMENTS
+from benchmarks.variants import BUDGETS, EXPERIMENTS
 from data_pipeline.alignment import Summary, align
 from data_pipeline.loading import read_examples
 from export.publishing import publish
@@ -40,10 +40,8 @@ def reach(model, side):
 
 
 def test_the_baseline_is_a_gru_dot_products_and_a_dense_layer(vectors):
-    settings = dict(EXPERIMENTS["bidaf-baseline"].settings)
-    model = paper(
-        "BiDAF", vectors, **{k: v for k, v in settings.items() if k not in ("epochs", "hidden_size")}
-    )
+    settings = EXPERIMENTS["bidaf-baseline"].settings
+    model = paper("BiDAF", vectors, **{k: v for k, v in settings.items() if k not in BUDGETS["bidaf"]})
     context, question, *masks = model.embed(encode(model, (QUESTION, CONTEXT)), False)
     c, q = (
         model.encoder.blocks[0].both(x, mask=mask)[0][0]

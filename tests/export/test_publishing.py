@@ -55,14 +55,9 @@ def test_a_graph_unfit_for_the_server_is_refused(function, message, tmp_path):
 
 
 def test_tensorflow_and_tensorflow_text_are_all_that_an_export_needs(exported, reader, tmp_path):
-    script = f"""
-import json, tensorflow as tf, tensorflow_text
-model = tf.saved_model.load({str(exported)!r})
-question, context = tf.constant({PAIR})[:, None]
-result = model.signatures["serving_default"](question=question, context=context)
-print(json.dumps({{name: value.numpy().tolist()[0] for name, value in result.items()}}, default=bytes.decode))
-"""
-    [served] = output_of("-c", script, cwd=tmp_path, env={"PYTHONPATH": ""})
+    [served] = output_of(
+        ROOT / "examples/ask_export.py", exported, *PAIR, cwd=tmp_path, env={"PYTHONPATH": ""}
+    )
     assert served == pytest.approx(reader(*PAIR) | {"status": "ok"})
 
 

@@ -25,7 +25,7 @@ class SimilarityMatrix(Layer):
         self.kernel = self.add_weight((3, context_shape[-1]), dot_product, name="kernel")
 
     def call(self, context: Tensor, question: Tensor) -> Tensor:
-        of_context, of_question, of_product = ops.unstack(self.kernel, 3)
+        of_context, of_question, of_product = ops.split(self.kernel, 3)
         question_term = ops.sum(question * of_question, axis=-1)
         return pairwise_dot(context, of_context + of_product * question) + question_term[:, None]
 

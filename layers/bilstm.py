@@ -81,7 +81,7 @@ class BiLSTM(keras.layers.Layer):
             for step, weights, state in zip(steps, self.directions, (first[:2], first[2:]), strict=True)
         ]
         outputs = ops.concatenate([ops.cast(output, inputs.dtype) for output, _ in results], axis=-1)
-        outputs *= ops.cast(mask, outputs.dtype)[..., None]
+        outputs = outputs * ops.cast(mask, outputs.dtype)[..., None]
         if not self.return_state:
             return outputs
         last = [*results[0][1], *results[1][1]]

@@ -39,12 +39,12 @@ class SpanDecoder(Layer):
         first, last, scores = self.candidates(*self.boundaries(logits), longest)
         scores = mask_logits(scores, (last >= first) & (last - first < longest) & (last < words))
         if self.joint:
-            scores -= ops.logsumexp(scores, axis=(1, 2), keepdims=True)
+            scores = scores - ops.logsumexp(scores, axis=(1, 2), keepdims=True)
         if self.length_penalty:
-            scores -= self.length_penalty * ops.cast(ops.maximum(last - first, 0), scores.dtype)
+            scores = scores - self.length_penalty * ops.cast(ops.maximum(last - first, 0), scores.dtype)
         count = ops.shape(scores)[1] * ops.shape(scores)[2]
         best, places = ops.top_k(ops.reshape(scores, (batch, count)), ops.minimum(top_k, count))
-        places += ops.arange(batch)[:, None] * count
+        places = places + ops.arange(batch)[:, None] * count
         first, last = (ops.take(ops.broadcast_to(x, ops.shape(scores)), places) for x in (first, last))
         # A real span stays above zero, however unlikely it is.
         return first, last, ops.where(best > MASKED / 2, ops.exp(ops.maximum(best, -80.0)), 0.0)

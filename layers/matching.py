@@ -65,7 +65,7 @@ class MultiPerspectiveMatching(Layer):
         halves = zip(ops.split(context, 2, axis=-1), ops.split(question, 2, axis=-1), ends, strict=True)
 
         matches = []
-        for weights, (p, q, end) in zip(ops.unstack(self.kernel, 2, axis=1), halves, strict=True):
+        for weights, (p, q, end) in zip((self.kernel[:, 0], self.kernel[:, 1]), halves, strict=True):
             dots = []
             for strategy, w in zip(self.strategies, ops.unstack(weights, len(self.strategies)), strict=True):
                 if strategy == "full":

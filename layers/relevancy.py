@@ -28,6 +28,6 @@ class RelevancyFilter(Layer):
 
     def call(self, context: Tensor, question: Tensor, question_mask: Tensor) -> tuple[Tensor, Tensor]:
         best = ops.max(mask_logits(pairwise_dot(context, unit(question)), question_mask[:, None]), axis=-1)
-        best *= ops.cast(ops.any(question_mask, axis=1, keepdims=True), best.dtype)
+        best = best * ops.cast(ops.any(question_mask, axis=1, keepdims=True), best.dtype)
         relevancy = best * inverse_norm(ops.sum(ops.square(context), axis=-1))
         return context * (relevancy + float(self.residual))[..., None], relevancy

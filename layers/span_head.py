@@ -67,7 +67,7 @@ class SpanHead(Layer):
         if self.ask_question:
             weights = ops.softmax(mask_logits(ops.sum(question * self.pooling, axis=-1), question_mask))
             pooled = ops.sum(weights[..., None] * question, axis=1) * width**-0.5
-            vectors += ops.reshape(ops.matmul(pooled, self.question_kernel), (batch, 2, width))
+            vectors = vectors + ops.reshape(ops.matmul(pooled, self.question_kernel), (batch, 2, width))
         return ops.where(context_mask[:, None], self.logits(context, vectors), MASKED)
 
     def logits(self, context: Tensor, vectors: Tensor) -> Tensor:

@@ -43,7 +43,7 @@ class SpanLoss(keras.losses.Loss):
         answered = ops.sum(labels[:, 0], axis=-1)
         loss = self.of_answer(labels, answered, logits)
         if self.no_answer:
-            loss += ops.softplus((1 - 2 * answered) * evidence(logits))
+            loss = loss + ops.softplus((1 - 2 * answered) * evidence(logits))
         return loss
 
     def of_answer(self, labels: Tensor, answered: Tensor, logits: Tensor) -> Tensor:

@@ -60,7 +60,9 @@ class TextEmbedding(Layer):
         def both_texts(name: str) -> Tensor:
             return ops.concatenate([inputs[f"context_{name}"], inputs[f"question_{name}"]], axis=1)
 
-        _, first_place, index = ops.unique(both_texts("words"), False, return_index=True, return_inverse=True)
+        ids = both_texts("words")
+        _, first_place, index = ops.unique(ops.ravel(ids), False, return_index=True, return_inverse=True)
+        index = ops.reshape(index, ops.shape(ids))
         context_length = ops.shape(inputs["context_words"])[1]
         if training:
             count = ops.shape(first_place)[0]
@@ -85,7 +87,7 @@ class TextEmbedding(Layer):
         context, question = in_place(self.word_projection(words))
         cosine = pairwise_dot(*in_place(unit(vectors)))
         if self.hint:
-            context += self.hint(cosine, question, inputs["question_words"] != 0)
+            context = context + self.hint(cosine, question, inputs["question_words"] != 0)
         context_match, question_match = self._matches(inputs, cosine)
         return context + self.match_projection(context_match), question + self.match_projection(
             question_match
@@ -101,11 +103,11 @@ class TextEmbedding(Layer):
         ]
         context_mask, question_mask = inputs["context_words"] != 0, inputs["question_words"] != 0
         best_cosines = (
-            ops.max(mask_logits(cosine, question_mask[:, None]), axis=2, initial=-1),
-            ops.max(mask_logits(cosine, context_mask[:, :, None]), axis=1, initial=-1),
+            ops.max(mask_logits(cosine, question_mask[:, None]), axis=2),
+            ops.max(mask_logits(cosine, context_mask[:, :, None]), axis=1),
         )
         context, question = (
-            ops.stack([*(ops.max(equal, axis) for equal in same), best], axis=-1)
+            ops.stack([*(ops.max(equal, axis) for equal in same), ops.maximum(best, -1)], axis=-1)
             for axis, best in zip((2, 1), best_cosines, strict=True)
         )
         return context, question

@@ -33,14 +33,15 @@ class WordEmbedding(Layer):
     def call(self, pieces: Tensor) -> Tensor:
         by_word = ops.reshape(ops.cast(pieces, "int32"), (-1, ops.shape(pieces)[-1]))
         # Most words have one piece, so only the real pieces are looked up.
-        word, place = ops.unstack(ops.nonzero(by_word), 2)
+        real = ops.nonzero(by_word)
+        word, place = real[0], real[1]
         ids = ops.take(by_word, word * ops.shape(by_word)[1] + place)
         vectors = ops.segment_sum(ops.take(self.table, ids, axis=0), word, ops.shape(by_word)[0])
         if self.normalize:
             vectors = unit(vectors) * self.width**0.5
         else:
             count = ops.sum(ops.cast(by_word > 0, "float32"), axis=1, keepdims=True)
-            vectors *= ops.rsqrt(ops.maximum(count, 1.0))
+            vectors = vectors * ops.rsqrt(ops.maximum(count, 1.0))
         return ops.reshape(ops.cast(vectors, self.compute_dtype), (*ops.shape(pieces)[:-1], self.width))
 
     def compute_output_shape(self, pieces_shape: Shape) -> Shape:

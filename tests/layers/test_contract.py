@@ -65,14 +65,18 @@ def test_every_layer_has_a_case():
     }
 
 
-@each_layer
-def test_a_functional_model_is_saved_and_loaded(kind, tmp_path):
+def functional(kind):
+    """The layer's case as a model, and its inputs."""
     options, arguments = CASES[kind]
     flat = tf.nest.flatten(arguments)
     inputs = [keras.Input(each.shape[1:], dtype=each.dtype.name) for each in flat]
-    model = keras.Model(
-        inputs, tf.nest.flatten(kind(**options)(*tf.nest.pack_sequence_as(arguments, inputs)))
-    )
+    outputs = kind(**options)(*tf.nest.pack_sequence_as(arguments, inputs))
+    return keras.Model(inputs, tf.nest.flatten(outputs)), flat
+
+
+@each_layer
+def test_a_functional_model_is_saved_and_loaded(kind, tmp_path):
+    model, flat = functional(kind)
     model.save(tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     for got, wanted in zip(tf.nest.flatten(loaded(flat)), tf.nest.flatten(model(flat)), strict=True):

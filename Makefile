@@ -1,7 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 RUN := .venv/bin/python -m
 DEMO := runs/demo
-NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11) and "name a newer Python, as in: make PYTHON=python3.11")
 
 .PHONY: demo test lint
 
@@ -24,6 +23,6 @@ lint: .venv/installed
 	$(RUN) mypy
 
 .venv/installed: setup.py
-	test -x .venv/bin/python || { $(PYTHON) -c '$(NEW_ENOUGH)' && $(PYTHON) -m venv .venv; }
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	$(RUN) pip install --quiet --editable '.[dev]'
 	touch $@

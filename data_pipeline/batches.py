@@ -184,7 +184,9 @@ class Batches:
 
         def encode(*parts: tf.Tensor) -> tuple:
             shapes = [None, None], [None, None], label.shape, [None]
-            question, context, labels, weights = map(tf.ensure_shape, parts, shapes)
+            question, context, labels, weights = (
+                tf.ensure_shape(*x) for x in zip(parts, shapes, strict=True)
+            )
             return (
                 self.tokenizer.encode(tf.gather(words, question), tf.gather(words, context)),
                 labels,

@@ -89,7 +89,7 @@ def _soft_labels(value: Any, context: str) -> SoftLabels | None:
         )
         if all(soft) and all(0 <= at <= len(context) and 0 <= p <= 1 for side in soft for at, p in side):
             return soft
-    except (LookupError, TypeError, ValueError, OverflowError):
+    except LookupError, TypeError, ValueError, OverflowError:
         pass
     raise InputError("soft_labels needs starts and ends, each a list of [offset in the context, probability]")
 
@@ -125,7 +125,7 @@ def _detected(detected: Any, accepted: list[Answer], context: str) -> list[Answe
     try:
         bounds = [answer["char_spans"][0] for answer in as_list(detected)]
         spans = [Answer(context[first : last + 1], first) for first, last in bounds]  # the end is inclusive
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise InputError("each of detected_answers needs char_spans, a list of [first, last]") from None
     marked = {span.text for span in spans}
     return [span for span in spans if span.text.strip()] + [a for a in accepted if a.text not in marked]

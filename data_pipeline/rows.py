@@ -14,7 +14,7 @@ class Row(NamedTuple):
     span: tuple[int, int] = (-1, -1)
     soft: np.ndarray | None = None  # [2, words], a teacher's probabilities of the start and the end
 
-    def cropped(self, size: int, random: np.random.Generator) -> "Row":
+    def cropped(self, size: int, random: np.random.Generator) -> Row:
         """A random run of `size` words. The answer stays, with a quarter of the rest or more on each side."""
         (start, last), words = self.span, len(self.window)
         if start < 0:

@@ -140,5 +140,5 @@ def _excerpt(context: str, spans: Mapping[str, Span]) -> list[dict[str, Any]]:
             "text": piece.text(context) if any(map(piece.overlaps, shown)) else " … ",
             "marks": [mark for mark, span in spans.items() if span.overlaps(piece)],
         }
-        for piece in map(Span, edges, edges[1:])
+        for piece in map(Span, edges[:-1], edges[1:], strict=True)
     ]

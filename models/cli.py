@@ -74,7 +74,7 @@ def output_path(name: str, inputs: Iterable[Path]) -> Path:
     return path
 
 
-def load_reader(name: str, max_windows: int | None = None) -> "Reader":
+def load_reader(name: str, max_windows: int | None = None) -> Reader:
     storage.read_settings(storage.find(name))
     start_tensorflow()
     from models.reader import load

@@ -22,7 +22,7 @@ def progress(items: Iterable | None = None, **options: Any) -> tqdm:
     return tqdm(items, **slow | options)
 
 
-def answer_all(reader: "Reader", examples: Sequence[Example]) -> dict[str, "Answer"]:
+def answer_all(reader: Reader, examples: Sequence[Example]) -> dict[str, Answer]:
     """The best answer for each id. "No answer" is allowed if the set has unanswerable questions."""
     abstain = reader.model.architecture.no_answer and not all(each.answers for each in examples)
     rows = reader.stream(
@@ -37,7 +37,7 @@ def answer_all(reader: "Reader", examples: Sequence[Example]) -> dict[str, "Answ
     return best
 
 
-def predict(reader: "Reader", examples: Sequence[Example]) -> dict[str, str]:
+def predict(reader: Reader, examples: Sequence[Example]) -> dict[str, str]:
     """Predictions in the official format, `{id: answer}`."""
     return {key: answer["answer"] for key, answer in answer_all(reader, examples).items()}
 

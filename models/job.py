@@ -23,7 +23,7 @@ class Job:
     init_from: Path | None = None
     given: frozenset[str] = frozenset()  # the settings that the user chose
 
-    def fitted_to(self, answer_lengths: np.ndarray) -> "Job":
+    def fitted_to(self, answer_lengths: np.ndarray) -> Job:
         """Makes room for 95% of the training answers, in the settings that the user left alone."""
         a = self.architecture
         if not a.max_answer_len or (longest := int(np.percentile(answer_lengths, 95))) <= a.max_answer_len:

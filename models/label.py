@@ -102,7 +102,7 @@ def _done(file: BinaryIO) -> int:
         try:
             record = json.loads(line)
             same = all(record[name] == value for name, value in _given(next(examples)).items())
-        except (ValueError, LookupError, TypeError, StopIteration):
+        except ValueError, LookupError, TypeError, StopIteration:
             same = False
         if not same:
             raise InputError(
@@ -119,8 +119,8 @@ def _label_the_rest(teacher: Teacher, file: BinaryIO, total: int) -> None:
     file.truncate()
     left = itertools.islice(_questions(), done, None)
     with evaluation.progress(total=total, initial=done, desc="Labelling", unit=" questions") as bar:
-        while chunk := list(itertools.islice(left, CHUNK)):
-            file.writelines(map(_line, chunk, teacher.read(chunk)))
+        for chunk in itertools.batched(left, CHUNK, strict=False):
+            file.writelines(map(_line, chunk, teacher.read(chunk), strict=True))
             file.flush()
             bar.update(len(chunk))
 

@@ -30,10 +30,10 @@ class Passages(NamedTuple):
     end_owned: tf.Tensor
     prior: tf.Tensor  # log-odds from BM25: 0 for a row's best window, and -inf for one that is pruned
 
-    def take(self, index: tf.Tensor) -> "Passages":
+    def take(self, index: tf.Tensor) -> Passages:
         return Passages(*(tf.gather(field, index) for field in self))
 
-    def one_pass(self, number: tf.Tensor) -> "Passages":
+    def one_pass(self, number: tf.Tensor) -> Passages:
         return Passages(*(field[number * ROWS_AT_ONCE : (number + 1) * ROWS_AT_ONCE] for field in self))
 
     def owned(self) -> tf.Tensor:

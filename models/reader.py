@@ -25,7 +25,7 @@ Pair = tuple[str, str]
 _PART_ROWS, _PART_CHARACTERS = 1024, 8_000_000
 
 
-def load(reader: str | os.PathLike = "bidaf", **settings: Any) -> "Reader":
+def load(reader: str | os.PathLike = "bidaf", **settings: Any) -> Reader:
     """Opens a bundled reader, "bidaf" or "mpcm", or a folder that training wrote.
 
     `settings` change how it reads, such as `window` or `max_windows`.

@@ -100,7 +100,7 @@ def write_settings(folder: Path, model: str, architecture: Architecture) -> None
     write_json(folder / SETTINGS, {"format_version": FORMAT_VERSION} | settings)
 
 
-def learnt_weights(model: "SpanModel") -> dict[str, Any]:
+def learnt_weights(model: SpanModel) -> dict[str, Any]:
     """The model's variables by name, but for the frozen vectors."""
     table = model.embedding.words.table
     weights = {
@@ -110,7 +110,7 @@ def learnt_weights(model: "SpanModel") -> dict[str, Any]:
     return weights
 
 
-def load_weights(model: "SpanModel", folder: Path) -> None:
+def load_weights(model: SpanModel, folder: Path) -> None:
     arrays, weights = read_arrays(folder / WEIGHTS), learnt_weights(model)
     # Another decoder may read the same network, so only one side may have a length prior.
     for name in arrays.keys() ^ weights.keys():
@@ -123,7 +123,7 @@ def load_weights(model: "SpanModel", folder: Path) -> None:
         weight.assign(arrays[name])
 
 
-def load_model(folder: Path, **changes: Any) -> "SpanModel":
+def load_model(folder: Path, **changes: Any) -> SpanModel:
     """The stored model, with `changes` to settings that do not alter its weights."""
     name, architecture = read_settings(folder)
     if changes.get("decoder") == "rescored" != architecture.decoder:
@@ -133,7 +133,7 @@ def load_model(folder: Path, **changes: Any) -> "SpanModel":
     return model
 
 
-def save_weights(model: "SpanModel", folder: Path) -> None:
+def save_weights(model: SpanModel, folder: Path) -> None:
     write_arrays(folder / WEIGHTS, {name: weight.numpy() for name, weight in learnt_weights(model).items()})
 
 
@@ -142,7 +142,7 @@ def save_vectors(vectors: WordVectors, folder: Path) -> None:
         vectors.save(partial)
 
 
-def save_model(model: "SpanModel", folder: Path) -> None:
+def save_model(model: SpanModel, folder: Path) -> None:
     """Writes the settings last, so that a new folder is a reader only once it is whole."""
     save_vectors(model.vectors, folder)
     save_weights(model, folder)

@@ -3,8 +3,6 @@
 import dataclasses
 import functools
 import math
-import threading
-import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +14,6 @@ from layers.span_loss import evidence
 from models.passages import ROWS_AT_ONCE, Plan, make_plan, weigh
 from models.reader import Answer, Reader
 from models.span_model import SpanModel
-
-_GRAPHS: weakref.WeakKeyDictionary[Reader, tuple[Any, Any]] = weakref.WeakKeyDictionary()
-_TRACING = threading.Lock()
 
 
 class Word(NamedTuple):
@@ -54,7 +49,7 @@ def explain(
     [answers] = reader.stream([(question, context)], top_k, None, handle_impossible_answer)
     if "status" in answers[0]:
         raise InputError(answers[0]["status"])
-    architecture, (make, read) = reader.model.architecture, _traced(reader)
+    architecture, (make, read) = reader.model.architecture, reader.traced(_trace)
     plan = make(*(tokenizer.as_tensor([text]) for text in (question, context)))
     firsts, lengths = plan.passages.first.numpy(), plan.passages.length.numpy()
     passes = [read(plan, tf.constant(number)) for number in range(math.ceil(len(firsts) / ROWS_AT_ONCE))]
@@ -80,21 +75,16 @@ def _words(text: str, words: tokenizer.Words) -> list[Word]:
     return [Word(text[start:end], start, end) for start, end in places]
 
 
-def _traced(reader: Reader) -> tuple[Any, Any]:
-    model, strings = reader.model, tf.TensorSpec([1], tf.string)
+def _trace(model: SpanModel) -> tuple[Any, Any]:
+    strings = tf.TensorSpec([1], tf.string)
 
     def plan_one(question: tf.Tensor, context: tf.Tensor) -> Plan:
         return make_plan(model.architecture, question, context, tf.constant([0]), tf.constant([0]))
 
-    with _TRACING:
-        if reader not in _GRAPHS:
-            make = tf.function(plan_one, autograph=False).get_concrete_function(strings, strings)
-            plan = tf.nest.map_structure(
-                lambda each: tf.TensorSpec(each.shape, each.dtype), make.structured_outputs
-            )
-            read = tf.function(functools.partial(_read, model), autograph=False)
-            _GRAPHS[reader] = make, read.get_concrete_function(plan, tf.TensorSpec([], tf.int32))
-        return _GRAPHS[reader]
+    make = tf.function(plan_one, autograph=False).get_concrete_function(strings, strings)
+    plan = tf.nest.map_structure(lambda each: tf.TensorSpec(each.shape, each.dtype), make.structured_outputs)
+    read = tf.function(functools.partial(_read, model), autograph=False)
+    return make, read.get_concrete_function(plan, tf.TensorSpec([], tf.int32))
 
 
 def _read(

@@ -24,14 +24,7 @@ class Job:
     given: frozenset[str] = frozenset()  # the settings that the user chose
 
     def fitted_to(self, answer_lengths: np.ndarray) -> Job:
-        """Makes room for 95% of the training answers, in the settings that the user left alone."""
-        a = self.architecture
-        if not a.max_answer_len or (longest := int(np.percentile(answer_lengths, 95))) <= a.max_answer_len:
-            return self
-        # Two thirds of the overlap lie to the right of any word that may start an answer.
-        room = {"max_answer_len": longest, "overlap": max(a.overlap, min(longest * 3 // 2, a.window // 2))}
-        changes: dict[str, Any] = {name: value for name, value in room.items() if name not in self.given}
-        return dataclasses.replace(self, architecture=dataclasses.replace(a, **changes))
+        return dataclasses.replace(self, architecture=self.architecture.fitted_to(answer_lengths, self.given))
 
     def record(self, train_file: str) -> dict[str, Any]:
         """All that decides the run's weights, with the files as checksums."""

@@ -3,7 +3,7 @@
 import functools
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from models import limits, storage
 from models.answering import Options, answer
 from models.passages import OK
 from models.recipes import MODELS, model_class
+from models.settings import Architecture
 from models.span_model import SpanModel
 
 Answer = dict[str, Any]
@@ -38,7 +39,7 @@ class Reader:
 
     def __init__(self, model: SpanModel) -> None:
         self.model = model
-        self._graph: Any = None
+        self._graphs: dict[tuple[Callable, Architecture], Any] = {}
         self._lock = threading.Lock()
 
     def __call__(
@@ -133,22 +134,26 @@ class Reader:
         distinct: dict[str, int] = {}
         numbers = [distinct.setdefault(context, len(distinct)) for context in contexts]
         pairs = tf.constant(list(rows), tf.int32), tf.constant(numbers, tf.int32)
-        result = self._traced()(
+        result = self.traced(_trace)(
             as_tensor(questions), as_tensor(distinct), *pairs, Options(*map(tf.constant, options))
         )
         fields = (result[name].numpy().tolist() for name in ("status", "score", "start", "end", "document"))
         return [_answers(contexts, *row) for row in zip(*fields, strict=True)]
 
-    def _traced(self) -> Any:
+    def traced[Graph](self, trace: Callable[[SpanModel], Graph]) -> Graph:
+        """What `trace` makes of the model. It is kept until the settings change, as they may in `fit`."""
+        key = trace, self.model.architecture
         with self._lock:
-            if self._graph is None:
-                strings, numbers = tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)
-                options = (tf.TensorSpec([], kind) for kind in (tf.int32, tf.int32, tf.bool))
-                function = tf.function(functools.partial(answer, self.model), autograph=False)
-                self._graph = function.get_concrete_function(
-                    strings, strings, numbers, numbers, Options(*options)
-                )
-        return self._graph
+            if key not in self._graphs:
+                self._graphs[key] = trace(self.model)
+            return self._graphs[key]
+
+
+def _trace(model: SpanModel) -> Any:
+    strings, numbers = tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)
+    options = (tf.TensorSpec([], kind) for kind in (tf.int32, tf.int32, tf.bool))
+    function = tf.function(functools.partial(answer, model), autograph=False)
+    return function.get_concrete_function(strings, strings, numbers, numbers, Options(*options))
 
 
 def _answers(contexts: Sequence[str], status: bytes, *fields: list) -> list[Answer]:

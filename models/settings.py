@@ -3,7 +3,9 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from data_pipeline.errors import InputError
 from models import limits
@@ -121,6 +123,16 @@ class Architecture(_Checked):
             raise InputError(
                 "the chunks head reads only the LSTM's two halves, so head_sees_attention must be off"
             )
+
+    def fitted_to(self, answer_lengths: np.ndarray, given: frozenset[str]) -> Self:
+        """Makes room for 95% of the training answers, in the settings that the user has not `given`."""
+        longest = int(np.percentile(answer_lengths, 95))
+        if not self.max_answer_len or longest <= self.max_answer_len:
+            return self
+        # Two thirds of the overlap lie to the right of any word that may start an answer.
+        overlap = max(self.overlap, min(longest * 3 // 2, self.window // 2))
+        room: dict[str, Any] = {"max_answer_len": longest, "overlap": overlap}
+        return dataclasses.replace(self, **{name: room[name] for name in room.keys() - given})
 
 
 @dataclasses.dataclass(frozen=True)

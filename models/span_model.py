@@ -71,6 +71,7 @@ class SpanModel(keras.Model):
             recipe_settings(self.model_name, recipe) if self.model_name in MODELS or recipe != "tuned" else {}
         )
         self.architecture = a = sort_settings(base | settings)[0]
+        self.given = frozenset(settings)  # the settings that the user chose, which `adapt` leaves alone
         vectors = vectors or load_vectors(a.word_vectors, size=a.vector_size or None)
         self.tokenizer = Tokenizer(vectors.pieces, vectors.lowercase)
         self.supports_jit = False  # every batch has a shape of its own, and XLA would compile each
@@ -163,9 +164,23 @@ class SpanModel(keras.Model):
         corpus = corpus_for(self.architecture, align(read_examples(source), summary), summary)
         if summary.mended or summary.left_out:
             print(summary, file=sys.stderr)
-        return self.batches(corpus, training, same_rows=True).epochs(
-            self.distribute_strategy.num_replicas_in_sync
-        )
+        replicas = self.distribute_strategy.num_replicas_in_sync
+        dataset = self.batches(corpus, training, same_rows=True).epochs(replicas)
+        dataset.answer_lengths = corpus.answer_lengths
+        return dataset
+
+    def adapt(self, answer_lengths: np.ndarray) -> None:
+        """Suits the decoding to training answers of these lengths, in words."""
+        self.architecture = self.architecture.fitted_to(answer_lengths, self.given)
+        if isinstance(self.decoder, layers.RescoredSpan):
+            self.decoder.adapt(answer_lengths)
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """As in Keras. The model first adapts to the answers, if `x` is straight from `dataset`."""
+        if hasattr(x, "answer_lengths"):
+            self.adapt(x.answer_lengths)
+            kwargs.setdefault("shuffle", False)  # it shuffles itself, and Keras would warn
+        return super().fit(x, *args, **kwargs)
 
     def compile(self, optimizer: Any = "adam", loss: Any = None, **kwargs: Any) -> None:
         """As in Keras, with the head's own loss as the default."""
@@ -218,4 +233,6 @@ class SpanModel(keras.Model):
         vocabulary = config.pop("vocabulary")
         pieces = tuple(vocabulary["pieces"].split("\n"))
         table = np.zeros((len(pieces), vocabulary["size"]), np.float32)  # its values come with the weights
-        return cls(WordVectors(pieces, table, vocabulary["lowercase"]), **config)
+        model = cls(WordVectors(pieces, table, vocabulary["lowercase"]), **config)
+        model.given = frozenset()
+        return model

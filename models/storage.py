@@ -129,6 +129,7 @@ def load_model(folder: Path, **changes: Any) -> SpanModel:
     if changes.get("decoder") == "rescored" != architecture.decoder:
         raise InputError(f"{folder} has no prior on lengths: train or fine-tune with --decoder=rescored")
     model = model_class(name)(WordVectors.load(folder / VECTORS), **changed(architecture, changes))
+    model.given = frozenset(changes)
     load_weights(model, folder)
     return model
 

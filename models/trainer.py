@@ -40,8 +40,7 @@ class Trainer:
             self.steps = training.steps(self.batches.steps_per_epoch)
             model.compile(make_optimizer(training, self.steps, model.trainable_weights))
             model.optimizer.build(model.trainable_weights)
-        if hasattr(model.decoder, "adapt"):
-            self._reader.model.decoder.adapt(corpus.answer_lengths)
+        self._reader.model.adapt(corpus.answer_lengths)
         self.average = MovingAverage(model.trainable_weights, training.average_decay)
         self._advance = tf.function(self._one_step, autograph=False)
         self._iterator: Any = None

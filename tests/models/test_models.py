@@ -55,6 +55,34 @@ def test_plain_compile_and_fit_learn(name, recipe, vectors):
     assert model.evaluate(data, verbose=0) == pytest.approx(losses[-1], abs=0.5)
 
 
+def with_answer_of(words):
+    context = " ".join(f"w{i}" for i in range(300))
+    return [{"question": "Which?", "context": context, "answer": " ".join(context.split()[:words])}]
+
+
+def test_fit_adapts_to_the_training_answers_alone(vectors):
+    model = small("MPCM", "tuned", vectors, decoder="rescored")
+    reader, [row] = models.Reader(model), with_answer_of(60)
+    reader(row)
+    model.compile(keras.optimizers.Adam(0.02))
+    held_out = model.dataset(with_answer_of(100))
+    model.fit(model.dataset([row], negatives=0), validation_data=held_out, verbose=0)
+    assert (model.architecture.max_answer_len, model.architecture.overlap) == (60, 90)
+    assert np.flatnonzero(model.decoder.counts).tolist() == [min(60, model.decoder.counts.shape[0]) - 1]
+    assert reader(row, top_k=20) == models.Reader(model)(row, top_k=20)
+
+
+def test_adapting_keeps_the_users_own_settings_but_not_stored_ones(vectors, tmp_path):
+    model = small("BiDAF", "tuned", vectors, max_answer_len=9)
+    models.Reader(model).save(tmp_path)
+    loaded = models.load(tmp_path).model, models.load(tmp_path, overlap=8).model
+    adapted = [model, *loaded, type(model).from_config(model.get_config())]
+    for each in adapted:
+        each.adapt(np.array([60]))
+    found = [(each.architecture.max_answer_len, each.architecture.overlap) for each in adapted]
+    assert found == [(9, 90), (60, 90), (60, 8), (60, 90)]
+
+
 def test_an_epoch_of_fit_has_no_autotuner_to_wait_for(vectors):
     assert small("BiDAF", "tuned", vectors).dataset(DEV).options().autotune.enabled is False
 

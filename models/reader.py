@@ -141,7 +141,7 @@ class Reader:
         return [_answers(contexts, *row) for row in zip(*fields, strict=True)]
 
     def traced[Graph](self, trace: Callable[[SpanModel], Graph]) -> Graph:
-        """What `trace` makes of the model. It is kept until the settings change, as they may in `fit`."""
+        """What `trace` makes of the model, made once for each architecture, which `fit` may change."""
         key = trace, self.model.architecture
         with self._lock:
             if key not in self._graphs:

@@ -1,7 +1,6 @@
 """Asks an export one question, without spanzoo: `python ask_export.py VERSION_FOLDER QUESTION CONTEXT`."""
 
 import json
-import logging
 import os
 import sys
 
@@ -9,8 +8,6 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 import tensorflow as tf
 import tensorflow_text  # noqa: F401 (registers the tokenizer's ops)
-
-logging.getLogger("absl").setLevel(logging.ERROR)  # or it warns that the export has no gradients
 
 folder, question, context = sys.argv[1:]
 model = tf.saved_model.load(folder)

@@ -41,6 +41,4 @@ def save(model: SpanModel, options: Options, path: Path) -> None:
             each.__name__: tf.function(each, input_signature=inputs, autograph=False).get_concrete_function()
             for each in (serving_default, top_k)
         }
-        tf.saved_model.save(
-            module, str(path), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        )
+        tf.saved_model.save(module, str(path), signatures)

@@ -20,7 +20,8 @@ _portable = contextvars.ContextVar("portable", default=False)
 
 @contextlib.contextmanager
 def portable() -> Iterator[None]:
-    """Keeps cuDNN out of graphs traced in this block, so that they run on a machine with no GPU."""
+    """For graphs that only infer, and will be saved. Those traced in this block have no cuDNN, which needs a
+    GPU, and no custom gradient, which TensorFlow would warn of at every load."""
     token = _portable.set(True)
     try:
         yield
@@ -44,7 +45,8 @@ def permute(rows: tf.Tensor, order: tf.Tensor, inverse: tf.Tensor) -> tf.Tensor:
 
 def fused(inputs: tf.Tensor, weights: Weights, state: State) -> State:
     """The whole sequence in one op. The fastest way to infer while the weights fit in a core's cache."""
-    return _fused_with_gradient(*(tf.cast(each, tf.float32) for each in (inputs, *weights, *state)))
+    run = _block_lstm if _portable.get() else _fused_with_gradient
+    return run(*(tf.cast(each, tf.float32) for each in (inputs, *weights, *state)))
 
 
 def project(inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
@@ -84,9 +86,7 @@ def _rows(steps: tf.Tensor) -> tf.Tensor:
     return tf.reshape(steps, [-1, tf.shape(steps)[-1]])
 
 
-@tf.custom_gradient
-def _fused_with_gradient(*arguments: tf.Tensor) -> tuple[State, Callable]:
-    """TensorFlow's own gradient of this op does not match the LSTM's, so the loop supplies it."""
+def _block_lstm(*arguments: tf.Tensor) -> State:
     inputs, kernel, recurrent, bias, h, c = arguments
     no_peephole = tf.zeros(recurrent.shape[:1])
     result = tf.raw_ops.BlockLSTMV2(
@@ -100,6 +100,13 @@ def _fused_with_gradient(*arguments: tf.Tensor) -> tuple[State, Callable]:
         wcf=no_peephole,
         wco=no_peephole,
     )
+    return result.h, result.cs
+
+
+@tf.custom_gradient
+def _fused_with_gradient(*arguments: tf.Tensor) -> tuple[State, Callable]:
+    """TensorFlow's own gradient of this op does not match the LSTM's, so the loop supplies it."""
+    inputs, kernel, recurrent, bias, h, c = arguments
 
     def gradient(*upstream: tf.Tensor) -> State:
         with tf.GradientTape() as tape:
@@ -107,7 +114,7 @@ def _fused_with_gradient(*arguments: tf.Tensor) -> tuple[State, Callable]:
             outputs = tuple(looped(project(inputs, kernel, bias), recurrent, (h, c), training=True))
         return tape.gradient(outputs, arguments, upstream)
 
-    return (result.h, result.cs), gradient
+    return _block_lstm(*arguments), gradient
 
 
 @functools.cache

@@ -75,6 +75,12 @@ def test_a_visible_gpu_leaves_no_cudnn_in_an_export(paper_exports):
     assert not any(b"Cudnn" in (version / "saved_model.pb").read_bytes() for version in paper_exports)
 
 
+def test_an_export_loads_without_a_warning(exported, paper_exports, caplog):
+    for version in (exported, *paper_exports):
+        tf.saved_model.load(str(version))
+    assert [record.getMessage() for record in caplog.records if record.levelname == "WARNING"] == []
+
+
 def test_an_export_computes_in_float32(paper_exports):
     [graph] = loader_impl.parse_saved_model(str(paper_exports[0])).meta_graphs
     nodes = [node for function in graph.graph_def.library.function for node in function.node_def]

@@ -34,8 +34,8 @@ def check_against_stock_keras(training, wrap=lambda function: function, width=5)
 def test_each_kernel_equals_stock_keras(kernel, wrap, monkeypatch):
     monkeypatch.setattr(bilstm, "FUSED_WEIGHTS", 10**6 if kernel == "fused" else 0)
     monkeypatch.setattr(bilstm, "ON_TENSORFLOW", kernel != "keras.ops")
-    with lstm_kernels.portable():
-        check_against_stock_keras("gradient" in kernel, wrap)
+    monkeypatch.setattr(lstm_kernels, "wants_cudnn", lambda: False)
+    check_against_stock_keras("gradient" in kernel, wrap)
 
 
 @pytest.mark.parametrize("training", [False, True])

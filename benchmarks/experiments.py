@@ -64,7 +64,7 @@ def run(name: str, folder: Path) -> None:
 
     print(f"Running {name}", file=sys.stderr)
     examples = list(read_examples(FLAGS.dev_file))
-    cli.start_tensorflow()
+    cli.start_tensorflow(training=True)
     from models.reader import load
     from models.training import train
 

@@ -82,8 +82,11 @@ def load_reader(name: str, max_windows: int | None = None) -> Reader:
     return load(name) if max_windows is None else load(name, max_windows=max_windows)
 
 
-def start_tensorflow() -> None:
+def start_tensorflow(training: bool = False) -> None:
     """Imports TensorFlow out of sight. Call it once the quick checks have passed."""
+    if training and os.process_cpu_count() == 2:
+        # An LSTM's two directions already fill both cores, so splitting each op only adds hand-overs.
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     with _hidden_stderr():
         import tensorflow  # noqa: F401
 

@@ -54,7 +54,7 @@ def main() -> None:
     if not (files := source_files(train_file)) or not all(path.is_file() for path in files):
         raise InputError("--train_file must name files, not a pipe, so that the run can be resumed")
 
-    cli.start_tensorflow()
+    cli.start_tensorflow(training=True)
     from models.training import train
 
     train(job, train_file, folder, dev_file, FLAGS.strategy, FLAGS.checkpoint_seconds)

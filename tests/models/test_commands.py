@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from data_pipeline.examples import Example
-from models import terminal
+from models import cli, terminal
 from tests.helpers import DEV, TRAIN, environment, error_of, output_of, python
 
 QUESTION = "--question=When was it built?"
@@ -91,6 +91,17 @@ runpy.run_module("models.train", run_name="__main__")
         server.shutdown()
     assert result.returncode == 0 and "dev_f1" in result.stderr, result.stderr
     assert json.loads((tmp_path / "runs/mpcm-tuned/reader.json").read_text())["model"] == "mpcm"
+
+
+@pytest.mark.parametrize(
+    ("training", "cores", "given", "wanted"),
+    [(True, 2, None, "1"), (True, 2, "2", "2"), (True, 8, None, None), (False, 2, None, None)],
+)
+def test_training_on_two_cores_gives_each_op_one_thread(training, cores, given, wanted, monkeypatch):
+    monkeypatch.setattr(os, "environ", {"TF_NUM_INTRAOP_THREADS": given} if given else {})
+    monkeypatch.setattr(os, "process_cpu_count", lambda: cores)
+    cli.start_tensorflow(training)
+    assert os.environ.get("TF_NUM_INTRAOP_THREADS") == wanted
 
 
 def test_evaluate_names_a_question_that_cannot_be_read(tmp_path):

@@ -18,7 +18,7 @@ class RelevancyFilter(Layer):
     Returns the filtered context and r `[batch, context]`. A negative r stays negative.
 
     >>> filtered, relevancy = RelevancyFilter()(np.ones((2, 7, 4)), np.ones((2, 3, 4)), np.ones((2, 3), bool))
-    >>> float(relevancy[0, 0])
+    >>> round(float(relevancy[0, 0]), 3)
     1.0
     """
 

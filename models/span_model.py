@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import keras
@@ -25,6 +25,7 @@ from layers.base import Tensor
 from models import heads, limits
 from models.recipes import MODELS, recipe_settings
 from models.settings import Architecture, Training, sort_settings
+from models.tracing import traced_once
 
 Inputs = Mapping[str, Tensor]
 
@@ -185,6 +186,19 @@ class SpanModel(keras.Model):
     def compile(self, optimizer: Any = "adam", loss: Any = None, **kwargs: Any) -> None:
         """As in Keras, with the head's own loss as the default."""
         super().compile(optimizer, loss or heads.make_loss(self.architecture), **kwargs)
+
+    def make_train_function(self, force: bool = False) -> None:
+        if force or self.train_function is None:
+            if not self.optimizer.built:  # a trace that makes variables is made twice
+                with self.distribute_strategy.scope():
+                    self.optimizer.build(self.trainable_weights)
+            super().make_train_function(force)
+            self.train_function: Callable = traced_once(self, self.train_step, self.train_function)
+
+    def make_test_function(self, force: bool = False) -> None:
+        if force or self.test_function is None:
+            super().make_test_function(force)
+            self.test_function: Callable = traced_once(self, self.test_step, self.test_function)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         """One update, which is the same however the batch is divided between replicas."""

@@ -7,7 +7,7 @@ import models
 from data_pipeline.alignment import Summary
 from data_pipeline.errors import InputError
 from data_pipeline.loading import read_examples
-from models import storage
+from models import span_model, storage
 from models.settings import Training
 from models.span_model import corpus_for, precision
 from tests.helpers import DEV, TRAIN, output_of
@@ -53,6 +53,23 @@ def test_plain_compile_and_fit_learn(name, recipe, vectors):
     losses = model.fit(data, epochs=30, verbose=0).history["loss"]
     assert losses[-1] < 0.6 * losses[0]
     assert model.evaluate(data, verbose=0) == pytest.approx(losses[-1], abs=0.5)
+
+
+def test_fit_traces_each_step_once_and_does_what_keras_does(vectors, monkeypatch):
+    def fitted():
+        keras.utils.set_random_seed(0)
+        model, traces = small("MPCM", "paper", vectors, dropout=0, modeling_dropout=0), []
+        head = model.head.call
+        monkeypatch.setattr(model.head, "call", lambda *a, **k: traces.append(1) or head(*a, **k))
+        model.compile(keras.optimizers.Adam(0.01))
+        train, dev = (model.dataset(name, batch_size=16) for name in (TRAIN, DEV))
+        return model.fit(train, validation_data=dev, epochs=2, verbose=0).history, len(traces)
+
+    ours, traces = fitted()
+    monkeypatch.setattr(span_model, "traced_once", lambda model, step, stock: stock)
+    stock, stock_traces = fitted()
+    assert traces == 2 < stock_traces
+    assert ours == {name: pytest.approx(values, rel=1e-4) for name, values in stock.items()}
 
 
 def with_answer_of(words):

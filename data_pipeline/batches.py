@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import tensorflow as tf
 
+from data_pipeline.background import numpy_function
 from data_pipeline.corpus import Corpus
 from data_pipeline.rows import Row, as_arrays
 from data_pipeline.tokenizer import Tokenizer
@@ -91,7 +92,7 @@ class Batches:
         firsts = itertools.count(0, self.steps_per_epoch)
 
         def steps(_: tf.Tensor) -> tf.data.Dataset:
-            first = tf.numpy_function(lambda: np.int64(next(firsts)), [], tf.int64)
+            first = numpy_function(lambda: np.int64(next(firsts)), [], tf.int64)
             return tf.data.Dataset.counter(tf.reshape(first, [])).take(self.steps_per_epoch)
 
         dataset = self._encoded(
@@ -180,7 +181,7 @@ class Batches:
         # Not `from_generator`, which changes the settings of malloc for the whole process.
         def fetch(number: tf.Tensor) -> tuple:
             kinds = tf.int32, tf.int32, label.dtype, tf.float32
-            return tuple(tf.numpy_function(lambda n: arrays(int(n)), [number], kinds))
+            return tuple(numpy_function(lambda n: arrays(int(n)), [number], kinds))
 
         def encode(*parts: tf.Tensor) -> tuple:
             shapes = [None, None], [None, None], label.shape, [None]

@@ -18,6 +18,9 @@ POOL = 100  # batches that are sorted by length together
 CANDIDATES = 8  # windows of the question's article, of which the most like the question is the negative
 OTHER_ARTICLES = 0.15  # the share of negatives that come from anywhere instead
 
+# Nothing here branches on a tensor, and AutoGraph would take seconds to rewrite the tokenizer.
+_as_written = tf.autograph.experimental.do_not_convert
+
 
 class Batches:
     """An endless stream of batches, in which the batch at any step depends only on the seed.
@@ -91,6 +94,7 @@ class Batches:
         """One epoch, as `fit` and `evaluate` want it. Each pass over the dataset is shuffled afresh."""
         firsts = itertools.count(0, self.steps_per_epoch)
 
+        @_as_written
         def steps(_: tf.Tensor) -> tf.data.Dataset:
             first = numpy_function(lambda: np.int64(next(firsts)), [], tf.int64)
             return tf.data.Dataset.counter(tf.reshape(first, [])).take(self.steps_per_epoch)
@@ -179,10 +183,12 @@ class Batches:
         label = tf.TensorSpec([None, 2, None]) if self.teacher_weight else tf.TensorSpec([None, 2], tf.int32)
 
         # Not `from_generator`, which changes the settings of malloc for the whole process.
+        @_as_written
         def fetch(number: tf.Tensor) -> tuple:
             kinds = tf.int32, tf.int32, label.dtype, tf.float32
             return tuple(numpy_function(lambda n: arrays(int(n)), [number], kinds))
 
+        @_as_written
         def encode(*parts: tf.Tensor) -> tuple:
             shapes = [None, None], [None, None], label.shape, [None]
             question, context, labels, weights = (

@@ -45,7 +45,11 @@ def browser():
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=chromium,
+            args=["--disable-gpu", "--disable-quic"],
+            env=os.environ | {"LD_PRELOAD": ""},  # it has an allocator of its own
+        )
 
 
 @pytest.fixture

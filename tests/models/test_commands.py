@@ -127,22 +127,14 @@ def test_evaluate_scores_its_own_predictions_the_same(tmp_path):
     assert output_of(*command, "--predictions_file=~/p.json", env={"HOME": str(tmp_path)}) == [scores]
 
 
-def test_predict_reads_a_context_file_as_it_is_and_prints_nothing_else(tmp_path):
-    (tmp_path / "c.txt").write_bytes("\ufeffCafé\r\nIt was built in 1843.".encode())
-    result = python(
-        "-m", "models.predict", QUESTION, "--context_file=c.txt", cwd=tmp_path, env={"LC_ALL": "C"}
-    )
-    answer = json.loads(result.stdout)
-    assert (answer["answer"], answer["start"], result.stderr) == ("1843", 22, "")
-
-
-def test_predict_prunes_when_it_is_asked_to():
-    context = "Sheep graze. " * 300 + "It was built in 1843."
-    [best] = output_of(
-        "-m", "models.predict", QUESTION, f"--context={context}", "--max_windows=1", "--top_k=1000",
-        "--max_answer_len=1",
-    )  # fmt: skip
-    assert best["answer"] == "1843" and len(best["answers"]) <= 256
+def test_predict_reads_a_context_file_as_it_is_prunes_it_and_prints_nothing_else(tmp_path):
+    context = "Café\r\n" + "Sheep graze. " * 300 + "It was built in 1843."
+    (tmp_path / "c.txt").write_bytes(context.encode("utf-8-sig"))
+    flags = "--context_file=c.txt", "--max_windows=1", "--top_k=1000", "--max_answer_len=1"
+    result = python("-m", "models.predict", QUESTION, *flags, cwd=tmp_path, env={"LC_ALL": "C"})
+    best = json.loads(result.stdout)
+    assert (best["answer"], best["start"], result.stderr) == ("1843", context.index("1843"), "")
+    assert len(best["answers"]) <= 256
 
 
 def test_predict_answers_each_line_as_it_arrives_until_a_bad_one():

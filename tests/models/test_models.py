@@ -16,6 +16,7 @@ from tests.layers.helpers import randomize
 KINDS = [(name, recipe) for name in ("BiDAF", "MPCM") for recipe in ("tuned", "paper")]
 each_kind = pytest.mark.parametrize(("name", "recipe"), KINDS)
 QUESTION, CONTEXT = "Who built it ?", "Ada built the engine in 1843 ."
+SHALLOW = {"modeling_blocks": ["dense"], "word_features": False}  # quick to trace
 
 
 def encode(model, *pairs):
@@ -58,7 +59,7 @@ def test_plain_compile_and_fit_learn(name, recipe, vectors):
 def test_fit_traces_each_step_once_and_does_what_keras_does(vectors, monkeypatch):
     def fitted():
         keras.utils.set_random_seed(0)
-        model, traces = small("MPCM", "paper", vectors, dropout=0, modeling_dropout=0), []
+        model, traces = small("BiDAF", "paper", vectors, dropout=0, modeling_dropout=0, **SHALLOW), []
         head = model.head.call
         monkeypatch.setattr(model.head, "call", lambda *a, **k: traces.append(1) or head(*a, **k))
         model.compile(keras.optimizers.Adam(0.01))
@@ -78,7 +79,7 @@ def with_answer_of(words):
 
 
 def test_fit_adapts_to_the_training_answers_alone(vectors):
-    model = small("MPCM", "tuned", vectors, decoder="rescored")
+    model = small("MPCM", "tuned", vectors, decoder="rescored", **SHALLOW)
     reader, [row] = models.Reader(model), with_answer_of(60)
     reader(row)
     model.compile(keras.optimizers.Adam(0.02))

@@ -130,12 +130,13 @@ def test_a_chunk_head_leaves_out_longer_answers(vectors):
         (
             "bidaf",
             "paper",
-            {"head": "chunks", "end_lstm": True, "vector_size": 8},
+            {"head": "chunks", "end_lstm": True, "vector_size": 8, "modeling_blocks": ["dense"]},
         ),
         (
             "mpcm",
             "tuned",
-            {"head": "tags", "matchings": ["max"], "character_filters": 8, "length_penalty": 0.1},
+            {"head": "tags", "matchings": ["max"], "character_filters": 8, "length_penalty": 0.1}
+            | {"modeling_blocks": ["lstm"]},
         ),
     ],
     ids=["baseline", "chunks", "tags"],

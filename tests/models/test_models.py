@@ -59,7 +59,7 @@ def test_plain_compile_and_fit_learn(name, recipe, vectors):
 def test_fit_traces_each_step_once_and_does_what_keras_does(vectors, monkeypatch):
     def fitted():
         keras.utils.set_random_seed(0)
-        model, traces = small("BiDAF", "paper", vectors, dropout=0, modeling_dropout=0, **SHALLOW), []
+        model, traces = small("MPCM", "paper", vectors, dropout=0, modeling_dropout=0, **SHALLOW), []
         head = model.head.call
         monkeypatch.setattr(model.head, "call", lambda *a, **k: traces.append(1) or head(*a, **k))
         model.compile(keras.optimizers.Adam(0.01))

@@ -135,8 +135,13 @@ def test_a_chunk_head_leaves_out_longer_answers(vectors):
         (
             "mpcm",
             "tuned",
-            {"head": "tags", "matchings": ["max"], "character_filters": 8, "length_penalty": 0.1}
-            | {"modeling_blocks": ["lstm"]},
+            {
+                "head": "tags",
+                "matchings": ["max"],
+                "character_filters": 8,
+                "length_penalty": 0.1,
+                "modeling_blocks": ["lstm"],
+            },
         ),
     ],
     ids=["baseline", "chunks", "tags"],

@@ -6,6 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
+if ON_TENSORFLOW := keras.backend.backend() == "tensorflow":
+    import tensorflow as tf
+
 Tensor = Any
 Shape = tuple[int | None, ...]
 Product = Callable[[Tensor], Tensor]  # a quick way to multiply some inputs by a kernel
@@ -21,6 +24,11 @@ class Layer(keras.layers.Layer):
 
     def compute_mask(self, inputs: Tensor, previous_mask: Tensor) -> None:
         return None
+
+
+def take(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
+    """`ops.take` for indices that are never negative. On TensorFlow, Keras spends five ops on those."""
+    return (tf.gather if ON_TENSORFLOW else ops.take)(ops.convert_to_tensor(x), indices, axis=axis)
 
 
 def mask_logits(logits: Tensor, mask: Tensor) -> Tensor:

@@ -7,9 +7,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from layers.base import Product, Shape, Tensor, register
+from layers.base import ON_TENSORFLOW, Product, Shape, Tensor, register, take
 
-if ON_TENSORFLOW := keras.backend.backend() == "tensorflow":
+if ON_TENSORFLOW:
     from layers import lstm_kernels as kernels
 
 # Up to this many weights in one direction, the fused kernel infers faster than the loop.
@@ -107,18 +107,14 @@ class BiLSTM(keras.layers.Layer):
 
         def permute(x: Tensor, order: Tensor, inverse: Tensor, *shape: Tensor) -> Tensor:
             flat = ops.reshape(x, (-1, x.shape[-1]))
-            moved = (
-                kernels.permute(flat, order, inverse)
-                if training and ON_TENSORFLOW
-                else ops.take(flat, order, 0)
-            )
+            moved = kernels.permute(flat, order, inverse) if training and ON_TENSORFLOW else take(flat, order)
             return ops.reshape(moved, (*shape, x.shape[-1]))
 
         def by_step(x: Tensor) -> Tensor:
             return permute(x, step_order, word_order, time, batch)
 
         def at_last_word(x: Tensor) -> Tensor:
-            return ops.take(ops.reshape(x, (-1, self.units)), ops.maximum(lengths - 1, 0) * batch + rows, 0)
+            return take(ops.reshape(x, (-1, self.units)), ops.maximum(lengths - 1, 0) * batch + rows)
 
         kernel, recurrent, bias = weights = [ops.convert_to_tensor(weight) for weight in weights]
         if not ON_TENSORFLOW:

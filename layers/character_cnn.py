@@ -4,7 +4,7 @@ from typing import Any
 
 from keras import ops
 
-from layers.base import Layer, Shape, Tensor, register
+from layers.base import Layer, Shape, Tensor, register, take
 
 
 @register
@@ -42,7 +42,7 @@ class CharacterCNN(Layer):
     def call(self, characters: Tensor) -> Tensor:
         by_word = ops.reshape(ops.cast(characters, "int32"), (-1, ops.shape(characters)[-1]))
         real = ops.cast(by_word > 0, self.compute_dtype)[..., None]
-        embedded = ops.take(self.table, by_word, axis=0) * real
+        embedded = take(self.table, by_word) * real
         # Nothing is below zero after the ReLU, so padding that is set to zero never wins the maximum.
         features = ops.relu(ops.conv(embedded, self.kernel, padding="same") + self.bias) * real
         return ops.reshape(ops.max(features, axis=1), (*ops.shape(characters)[:-1], self.filters))

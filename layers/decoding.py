@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from layers.base import MASKED, Layer, Tensor, mask_logits, register
+from layers.base import MASKED, Layer, Tensor, mask_logits, register, take
 
 
 class SpanDecoder(Layer):
@@ -45,7 +45,7 @@ class SpanDecoder(Layer):
         count = ops.shape(scores)[1] * ops.shape(scores)[2]
         best, places = ops.top_k(ops.reshape(scores, (batch, count)), ops.minimum(top_k, count))
         places = places + ops.arange(batch)[:, None] * count
-        first, last = (ops.take(ops.broadcast_to(x, ops.shape(scores)), places) for x in (first, last))
+        first, last = (take(ops.ravel(ops.broadcast_to(x, ops.shape(scores))), places) for x in (first, last))
         # A real span stays above zero, however unlikely it is.
         return first, last, ops.where(best > MASKED / 2, ops.exp(ops.maximum(best, -80.0)), 0.0)
 
@@ -66,7 +66,7 @@ class BestSpan(SpanDecoder):
         words = ops.shape(start)[1]
         first = ops.arange(words)[:, None]
         last = first + ops.arange(longest, dtype="int32")
-        return first, last, start[..., None] + ops.take(end, ops.minimum(last, words - 1), axis=1)
+        return first, last, start[..., None] + take(end, ops.minimum(last, words - 1), axis=1)
 
 
 @register
@@ -138,7 +138,7 @@ class RescoredSpan(SpanDecoder):
         first, last, scores = _pairs(start, _enforce(start, end, longest), self.beam)
         smoothed = self.counts + 1
         prior = ops.log(smoothed / ops.sum(smoothed))
-        return first, last, scores + ops.take(prior, ops.clip(last - first, 0, self.counts.shape[0] - 1))
+        return first, last, scores + take(prior, ops.clip(last - first, 0, self.counts.shape[0] - 1))
 
 
 def _enforce(start: Tensor, end: Tensor, longest: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from layers.base import Layer, Tensor, register
+from layers.base import Layer, Tensor, register, take
 
 # Random numbers are slow to draw, so each word picks one of this many masks, which are new at every call.
 MASKS = 256
@@ -34,5 +34,5 @@ class SequenceDropout(Layer):
         ones = ops.ones((batch, 1, width) if self.shared else (MASKS, width), inputs.dtype)
         masks = keras.random.dropout(ones, self.rate, seed=self.seed)
         if not self.shared:
-            masks = ops.take(masks, keras.random.randint((batch, time), 0, MASKS, seed=self.seed), axis=0)
+            masks = take(masks, keras.random.randint((batch, time), 0, MASKS, seed=self.seed))
         return inputs * masks

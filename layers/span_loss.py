@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from layers.base import MASKED, Tensor, mask_logits, register
+from layers.base import MASKED, Tensor, mask_logits, register, take
 
 # With all logits at zero, a paragraph of e⁵ ≈ 150 words is as likely to hold the answer as not.
 EVEN_ODDS = 10.0
@@ -64,7 +64,7 @@ class ChunkLoss(SpanLoss):
     def of_answer(self, labels: Tensor, answered: Tensor, logits: Tensor) -> Tensor:
         words = ops.shape(logits)[-1]
         last = ops.arange(words)[:, None] + ops.arange(self.longest)
-        chunks = logits[:, 0, :, None] + ops.take(logits[:, 1], ops.minimum(last, words - 1), axis=1)
+        chunks = logits[:, 0, :, None] + take(logits[:, 1], ops.minimum(last, words - 1), axis=1)
         total = ops.logsumexp(mask_logits(chunks, last < words), axis=(1, 2))
         return answered * total - ops.sum(labels * logits, axis=(1, 2))
 

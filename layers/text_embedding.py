@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from layers.base import Layer, Tensor, mask_logits, pairwise_dot, register, unit
+from layers.base import Layer, Tensor, mask_logits, pairwise_dot, register, take, unit
 from layers.character_cnn import CharacterCNN
 from layers.question_hint import QuestionHint
 from layers.word_embedding import WordEmbedding
@@ -66,16 +66,14 @@ class TextEmbedding(Layer):
         context_length = ops.shape(inputs["context_words"])[1]
         if training:
             count = ops.shape(first_place)[0]
-            first_place = ops.take(first_place, ops.arange(count + -count % DISTINCT_STEP) % count)
+            first_place = take(first_place, ops.arange(count + -count % DISTINCT_STEP) % count)
 
         def of_distinct_words(name: str) -> Tensor:
             feature = both_texts(name)
-            return ops.take(ops.reshape(feature, (-1, feature.shape[-1])), first_place, axis=0)
+            return take(ops.reshape(feature, (-1, feature.shape[-1])), first_place)
 
         def in_place(distinct: Tensor) -> tuple[Tensor, Tensor]:
-            return ops.take(distinct, index[:, :context_length], 0), ops.take(
-                distinct, index[:, context_length:], 0
-            )
+            return take(distinct, index[:, :context_length]), take(distinct, index[:, context_length:])
 
         vectors = self.words(of_distinct_words("pieces"))
         spelling = [self.characters(of_distinct_words("characters"))] if self.characters else []

@@ -4,7 +4,7 @@ from typing import Any
 
 from keras import ops
 
-from layers.base import Layer, Shape, Tensor, register, unit
+from layers.base import Layer, Shape, Tensor, register, take, unit
 
 
 @register
@@ -35,8 +35,8 @@ class WordEmbedding(Layer):
         # Most words have one piece, so only the real pieces are looked up.
         real = ops.nonzero(by_word)
         word, place = real[0], real[1]
-        ids = ops.take(by_word, word * ops.shape(by_word)[1] + place)
-        vectors = ops.segment_sum(ops.take(self.table, ids, axis=0), word, ops.shape(by_word)[0])
+        ids = take(ops.ravel(by_word), word * ops.shape(by_word)[1] + place)
+        vectors = ops.segment_sum(take(self.table, ids), word, ops.shape(by_word)[0])
         if self.normalize:
             vectors = unit(vectors) * self.width**0.5
         else:

@@ -21,7 +21,7 @@ from data_pipeline.loading import Source, read_examples
 from data_pipeline.tokenizer import Tokenizer
 from data_pipeline.vector_sources import load_vectors
 from data_pipeline.vectors import WordVectors
-from layers.base import Tensor
+from layers.base import Tensor, take
 from models import heads, limits
 from models.recipes import MODELS, recipe_settings
 from models.settings import Architecture, Training, sort_settings
@@ -124,7 +124,7 @@ class SpanModel(keras.Model):
         if training or self.architecture.word_features:
             return self.encoder(context, mask, training=training)[0]
         _, first, index = ops.unique(inputs["context_words"], False, True, True, axis=0)
-        return ops.take(self.encoder(ops.take(context, first, 0), ops.take(mask, first, 0))[0], index, 0)
+        return take(self.encoder(take(context, first), take(mask, first))[0], index)
 
     @property
     def vectors(self) -> WordVectors:

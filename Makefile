@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 RUN := .venv/bin/python -m
 DEMO := runs/demo
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/installed
 	rm -rf $(DEMO)
@@ -15,7 +15,10 @@ demo: .venv/installed
 		"The first Eddystone lighthouse was built by Henry Winstanley in 1698."
 
 test: .venv/installed
-	$(RUN) pytest --numprocesses=2 --dist=loadfile
+	$(RUN) pytest --numprocesses=2 --dist=loadfile -m 'not slow'
+
+test-slow: .venv/installed
+	$(RUN) pytest --numprocesses=2 -m slow
 
 lint: .venv/installed
 	$(RUN) ruff check .

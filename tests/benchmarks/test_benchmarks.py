@@ -12,6 +12,7 @@ from data_pipeline.tokenizer import as_tensor, split
 from tests.helpers import DEV, output_of
 
 
+@pytest.mark.slow
 def test_speed_ends_with_its_figures():
     figures = output_of("-m", "benchmarks.speed", "--model=mpcm", "--recipe=paper", f"--data_file={DEV}")[-1]
     assert all(figures[name] > 0 for name in ("train_per_s", "infer_per_s", "single_ms"))

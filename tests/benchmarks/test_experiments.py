@@ -29,6 +29,7 @@ def test_a_mistake_gets_one_line(flag, message, tmp_path):
     assert message in error_of("-m", "benchmarks.experiments", flag, *files)
 
 
+@pytest.mark.slow
 def test_a_decoder_reads_trained_weights_and_finished_work_is_skipped(vectors_file, tmp_path):
     flags = (
         f"--train_file={TRAIN}",

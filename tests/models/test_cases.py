@@ -147,6 +147,7 @@ def test_an_unanswered_question_has_a_low_score(results, reader):
     assert results[UNRELATED][0]["score"] < 0.1 < uncalibrated(reader, results[SENTENCE][0])
 
 
+@pytest.mark.slow
 def test_no_answer_through_each_way_in(reader, tmp_path):
     pairs, flag = [UNRELATED, SENTENCE], "--handle_impossible_answer"
     lines = "".join(json.dumps({"question": q, "context": c}) + "\n" for q, c in pairs)

@@ -29,6 +29,7 @@ def test_two_devices(one_device, vectors_file, tmp_path):
     assert_same_arrays(tmp_path / storage.WEIGHTS, one_device, TOLERANCE)
 
 
+@pytest.mark.slow
 def test_two_workers_of_which_one_is_killed(one_device, vectors_file, tmp_path):
     def cluster(*commands):
         with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
@@ -67,6 +68,7 @@ def test_two_workers_of_which_one_is_killed(one_device, vectors_file, tmp_path):
     assert not (tmp_path / "1").exists()
 
 
+@pytest.mark.slow
 def test_fit_on_two_devices(vectors_file):
     script = f"""
 from tests.models.runs import arrange

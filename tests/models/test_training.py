@@ -59,17 +59,26 @@ def test_a_run_shows_and_keeps_what_people_expect(finished):
     assert b"held_out_f1" in next((folder / "logs").iterdir()).read_bytes()
 
 
-def test_a_run_that_is_killed_again_and_again_ends_the_same(finished, vectors_file, tmp_path):
-    accidents = [
-        "KILL:during:run.json",
-        "KILL:step:3",
-        f"KILL:during:{CHECKPOINT}",
-        f"KILL:during:{storage.WEIGHTS}",
-        f"KILL:after:{storage.SETTINGS}",
-        "TERM:step:8",
-        "INT:step:13",
-        f"KILL:during:{HISTORY}",
-    ]
+EVERY_ACCIDENT = [
+    "KILL:during:run.json",
+    "KILL:step:3",
+    f"KILL:during:{CHECKPOINT}",
+    f"KILL:during:{storage.WEIGHTS}",
+    f"KILL:after:{storage.SETTINGS}",
+    "TERM:step:8",
+    "INT:step:13",
+    f"KILL:during:{HISTORY}",
+]
+
+
+@pytest.mark.parametrize(
+    "accidents",
+    [
+        pytest.param([f"KILL:during:{storage.WEIGHTS}", "TERM:step:8"], id="twice"),
+        pytest.param(EVERY_ACCIDENT, id="every way", marks=pytest.mark.slow),
+    ],
+)
+def test_a_run_that_is_killed_again_and_again_ends_the_same(accidents, finished, vectors_file, tmp_path):
     for accident in accidents:
         name, moment, target = accident.split(":")
         every = 0 if name == "KILL" else 3600
@@ -187,6 +196,7 @@ def test_a_loss_that_is_not_finite_leaves_the_last_checkpoint(run, tmp_path, mon
     assert storage.read_arrays(tmp_path / CHECKPOINT)["step"] == 2
 
 
+@pytest.mark.slow
 def test_fine_tuning_learns_long_contexts_long_answers_and_no_answer(reader, tmp_path):
     filler = "The clerk filed the usual forms on the usual day. " * 40
     motto = (

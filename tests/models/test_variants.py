@@ -146,6 +146,7 @@ def test_a_chunk_head_leaves_out_longer_answers(vectors):
     ],
     ids=["baseline", "chunks", "tags"],
 )
+@pytest.mark.slow
 def test_variants_train_save_export_and_answer(model, recipe, settings, vectors_file, tmp_path):
     run = {
         "word_vectors": vectors_file,

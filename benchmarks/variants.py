@@ -32,8 +32,6 @@ _LSTM = _BASELINE | {"encoder_blocks": ("lstm",)}
 _ATTENTION = _LSTM | {"attention": "bidirectional"}
 _MODELING = _ATTENTION | {"modeling_blocks": ("lstm", "lstm")}
 
-_DEFAULT_VECTORS = {"word_vectors": Architecture.word_vectors, "vector_size": Architecture.vector_size}
-
 
 def _short(model: str, table: str, paper: tuple[float, float] | None = None, **settings: Any) -> Experiment:
     return Experiment(model, table, BUDGETS[model] | settings, paper)
@@ -45,7 +43,6 @@ def _decoded(model: str, paper: tuple[float, float] | None = None, **settings: A
 
 EXPERIMENTS = {
     "bidaf-paper": Experiment("bidaf", "To convergence", {}, (76.2, 66.2)),
-    "bidaf-paper-minilm": Experiment("bidaf", "To convergence", _DEFAULT_VECTORS, (76.2, 66.2)),
     "mpcm-paper": Experiment("mpcm", "To convergence", {}, (57.3, 44.74)),
     "bidaf-baseline": _short("bidaf", "BiDAF's ladder", (40.08, 29.13), **_BASELINE),
     "bidaf-lstm": _short("bidaf", "BiDAF's ladder", (41.7, 31.02), **_LSTM),
